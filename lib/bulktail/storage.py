@@ -1,0 +1,100 @@
+"""One model, one file: safetensors arrays with JSON metadata. Reading runs no code."""
+
+import hashlib
+import json
+import os
+import uuid
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import save
+
+FORMAT_VERSION = 1
+
+FilePath = str | os.PathLike[str]
+
+
+class ModelFileError(ValueError):
+    """The file is not a whole model that this release can open."""
+
+
+class SavedModel(NamedTuple):
+    kind: str
+    arrays: dict[str, np.ndarray]
+    settings: dict[str, Any]
+
+
+def write_atomically(path: FilePath, content: bytes) -> None:
+    """Replace `path` with `content`, or leave it as it was."""
+    target = Path(path).expanduser().resolve()
+    if not target.parent.is_dir():
+        raise FileNotFoundError(f"cannot write {path}: the folder {target.parent} does not exist")
+    if target.is_dir():
+        raise IsADirectoryError(f"cannot write {path}: it is a folder")
+    partial = target.with_name(f".{uuid.uuid4().hex}.partial")
+    try:
+        with partial.open("xb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(target)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def write_model(
+    path: FilePath, kind: str, arrays: Mapping[str, np.ndarray], settings: Mapping[str, Any]
+) -> None:
+    """Save a model's arrays and its JSON-ready settings."""
+    packed = {name: np.asarray(array, order="C") for name, array in arrays.items()}
+    description = json.dumps({"kind": kind, "settings": settings}, allow_nan=False)
+    metadata = {
+        "format": "bulktail",
+        "format_version": str(FORMAT_VERSION),
+        "model": description,
+        "sha256": _digest(description, packed),
+    }
+    write_atomically(path, save(packed, metadata))
+
+
+def read_model(path: FilePath) -> SavedModel:
+    """Read what `write_model` wrote, refusing a foreign, newer or damaged file."""
+    source = Path(path).expanduser()
+    if not source.is_file():
+        raise FileNotFoundError(f"there is no file at {path}")
+    try:
+        with safe_open(source, framework="numpy") as file:
+            metadata = file.metadata() or {}
+            _check_format(path, metadata)
+            arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+    except SafetensorError as error:
+        raise ModelFileError(
+            f"{path} is truncated, or is not a bulktail model file ({error})"
+        ) from error
+    description = metadata.get("model", "")
+    if metadata.get("sha256") != _digest(description, arrays):
+        raise ModelFileError(f"{path} is damaged: its contents do not match their checksum")
+    model = json.loads(description)
+    return SavedModel(model["kind"], arrays, model["settings"])
+
+
+def _check_format(path: FilePath, metadata: Mapping[str, str]) -> None:
+    version = metadata.get("format_version", "")
+    if metadata.get("format") != "bulktail" or not version.isdecimal():
+        raise ModelFileError(f"{path} is a safetensors file, but not a bulktail model")
+    if int(version) > FORMAT_VERSION:
+        raise ModelFileError(
+            f"{path} has format version {version}, newer than the {FORMAT_VERSION} that this "
+            "release reads: upgrade bulktail"
+        )
+
+
+def _digest(description: str, arrays: Mapping[str, np.ndarray]) -> str:
+    digest = hashlib.sha256(description.encode())
+    for name, array in sorted(arrays.items()):
+        digest.update(f"{name}{array.dtype}{array.shape}".encode())
+        digest.update(array.tobytes())
+    return digest.hexdigest()
