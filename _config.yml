@@ -1,0 +1,25 @@
+title: Bulk and Tail
+author: the Bulk and Tail contributors
+copyright: "2027"
+exclude_patterns: [".*", generated/*.md, generated/figures/*.md]
+
+# papermill has run the notebooks before Sphinx sees them.
+execute:
+  execute_notebooks: "off"
+
+parse:
+  myst_enable_extensions: [amsmath, colon_fence, deflist, dollarmath]
+
+bibtex_bibfiles: [book/references.bib]
+
+html:
+  extra_footer: Text and figures are under CC BY 4.0, and code under the MIT licence.
+
+sphinx:
+  extra_extensions: [sphinx-mathjax-offline]
+  config:
+    bibtex_reference_style: author_year
+    myst_heading_anchors: 3
+    nb_merge_streams: true
+    # Captions and tables arrive as Markdown outputs, with formulas and references in them.
+    nb_render_markdown_format: myst

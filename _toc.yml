@@ -1,0 +1,20 @@
+format: jb-book
+root: book/index
+parts:
+  - caption: "Part I: Densities"
+    chapters:
+      - file: book/densities
+      - file: notebooks/densities/duffing
+      - file: notebooks/densities/shot_noise
+  - caption: "Part II: Extremes"
+    chapters:
+      - file: book/extremes
+      - file: notebooks/extremes/first_tails
+      - file: notebooks/extremes/six_indices
+      - file: notebooks/extremes/burr
+  - caption: Reference
+    chapters:
+      - file: data/README
+      - file: book/status
+      - file: book/contributing
+      - file: book/bibliography

@@ -1,0 +1,75 @@
+"""Figures, tables and trained results, as plain outputs that any Jupyter front end shows."""
+
+import base64
+import io
+import re
+from typing import Any
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+from IPython.display import display
+from matplotlib.figure import Figure
+
+# nbval is told to ignore what follows this mark, which Markdown does not show.
+NOT_COMPARED = "<!-- not compared -->"
+
+# Keys in an output's metadata, from which the pipeline makes a numbered figure.
+FIGURE = "bulktail_figure"
+CAPTION = "bulktail_caption"
+
+
+def figure(fig: Figure, name: str, *, caption: str, alt: str) -> None:
+    """Show and close `fig`. `name` is its label throughout the book; `caption` is Markdown."""
+    if not re.fullmatch(r"[a-z0-9]+(-[a-z0-9]+)*", name):
+        raise ValueError(f"a figure's name is lower-case words joined by hyphens, not {name!r}")
+    caption, alt = " ".join(caption.split()), " ".join(alt.split())
+    if not caption or not alt:
+        raise ValueError(f"the figure {name!r} needs both a caption and alt text")
+    png = io.BytesIO()
+    fig.savefig(png, format="png", bbox_inches="tight", metadata={"Software": None})
+    plt.close(fig)
+    _show(
+        {"image/png": base64.b64encode(png.getvalue()).decode(), "text/plain": f"<Figure {name}>"},
+        {FIGURE: {"name": name, "caption": caption, "alt": alt}},
+    )
+    _show({"text/markdown": f"{NOT_COMPARED}\n\n{caption}"}, {CAPTION: name})
+
+
+def table(values: pd.DataFrame | pd.Series, floats: str = ".3f") -> None:
+    """Show a table of deterministic numbers, which nbval compares as rounded by `floats`."""
+    _show({"text/markdown": _markdown_table(values, floats)})
+
+
+def trained(result: str | pd.DataFrame | pd.Series, floats: str = ".3g") -> None:
+    """Show Markdown text or a table whose digits depend on training. nbval ignores them."""
+    text = result if isinstance(result, str) else _markdown_table(result, floats)
+    _show({"text/markdown": f"{NOT_COMPARED}\n\n{text}"})
+
+
+def _show(data: dict[str, str], metadata: dict[str, Any] | None = None) -> None:
+    display(data, raw=True, metadata=metadata or {})
+
+
+def _markdown_table(values: pd.DataFrame | pd.Series, floats: str) -> str:
+    """Markdown rather than pandas' HTML, so that labels may hold formulas."""
+    if not isinstance(values, pd.DataFrame | pd.Series):
+        raise TypeError(f"a table is a DataFrame or a Series, not a {type(values).__name__}")
+    frame = values.to_frame(values.name or "") if isinstance(values, pd.Series) else values
+
+    def entry(value: object) -> str:
+        return _label(format(value, floats) if isinstance(value, float | np.floating) else value)
+
+    rows = [[entry(value) for value in row] for row in frame.itertuples(index=False)]
+    header = [_label(column) for column in frame.columns]
+    rule = ["--:"] * len(header)
+    if frame.index.name is not None or not isinstance(frame.index, pd.RangeIndex):
+        rows = [[_label(label), *row] for label, row in zip(frame.index, rows, strict=True)]
+        header, rule = [_label(tuple(frame.index.names)), *header], [":--", *rule]
+    return "\n".join(f"| {' | '.join(row)} |" for row in (header, rule, *rows))
+
+
+def _label(value: object) -> str:
+    parts = value if isinstance(value, tuple) else (value,)
+    text = ", ".join(str(part) for part in parts if part is not None and str(part))
+    return " ".join(text.split()).replace("|", r"\|")

@@ -1,0 +1,25 @@
+"""The command line: `python -m bulktail.book.pipeline book`, from the repository's root."""
+
+import argparse
+import sys
+
+from bulktail.book.pipeline import BookError, commands
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m bulktail.book.pipeline")
+    subparsers = parser.add_subparsers(required=True)
+    for command in (commands.book, commands.refresh, commands.preview, commands.data):
+        subparser = subparsers.add_parser(command.__name__, help=command.__doc__)
+        subparser.set_defaults(command=command)
+        if command is commands.refresh:
+            subparser.add_argument("names", nargs="*", help="notebooks; all if none is named")
+    arguments = vars(parser.parse_args())
+    try:
+        arguments.pop("command")(**arguments)
+    except BookError as error:
+        sys.exit(f"Stopped: {error}")
+
+
+if __name__ == "__main__":
+    main()
