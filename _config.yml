@@ -19,6 +19,9 @@ sphinx:
   extra_extensions: [sphinx-mathjax-offline]
   config:
     bibtex_reference_style: author_year
+    html_theme_options:
+      # The sidebar has a search box already.
+      navbar_persistent: []
     myst_heading_anchors: 3
     nb_merge_streams: true
     # Captions and tables arrive as Markdown outputs, with formulas and references in them.

@@ -18,6 +18,8 @@ from bulktail.storage import write_atomically
 
 NOTEBOOKS = Path("notebooks")
 KERNEL = {"display_name": "Python 3", "language": "python", "name": "python3"}
+# The key in a notebook's metadata that says when, on what and for how long it ran.
+RUN = "bulktail_run"
 
 
 @dataclass(frozen=True)
@@ -48,11 +50,14 @@ class Chapter:
         if not self.committed.is_file():
             raise BookError(f"{self.committed} does not exist: run {self.refresh_command}")
         try:
-            return nbformat.read(self.committed, as_version=4)
+            notebook = nbformat.read(self.committed, as_version=4)
         except (ValueError, nbformat.ValidationError) as error:
             raise BookError(
                 f"{self.committed} is not a valid notebook: run {self.refresh_command}"
             ) from error
+        if RUN not in notebook.metadata:
+            raise BookError(f"{self.committed} was never executed by {self.refresh_command}")
+        return notebook
 
     def write_committed(self, notebook: NotebookNode) -> None:
         write_atomically(self.committed, f"{nbformat.writes(notebook)}\n".encode())

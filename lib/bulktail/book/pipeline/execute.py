@@ -14,8 +14,8 @@ from bulktail.book.cache import LOAD_FROM, SAVE_TO
 from bulktail.book.indices import DATA_VARIABLE
 from bulktail.book.outputs import NOT_COMPARED
 from bulktail.book.pipeline import BookError
-from bulktail.book.pipeline.chapter import Chapter
-from bulktail.book.pipeline.status import RUN, describe_run
+from bulktail.book.pipeline.chapter import RUN, Chapter
+from bulktail.book.pipeline.status import describe_run
 
 
 def run(chapter: Chapter, scratch: Path) -> NotebookNode:
@@ -23,8 +23,8 @@ def run(chapter: Chapter, scratch: Path) -> NotebookNode:
     notebook = chapter.read_source()
     before, after = scratch / "source.ipynb", scratch / "executed.ipynb"
     nbformat.write(notebook, before)
-    command = ["papermill", before, after, "--cwd", chapter.source.parent, "--no-progress-bar"]
-    result = _python(command, scratch, SAVE_TO)
+    options = [f"--cwd={chapter.source.parent}", "--no-progress-bar"]
+    result = _python(["papermill", before, after, *options], scratch, SAVE_TO)
     executed = nbformat.read(after, as_version=4) if after.is_file() else None
     if result.returncode or executed is None:
         # The cell's own traceback follows papermill's.
@@ -43,7 +43,7 @@ def compare(chapter: Chapter, scratch: Path) -> None:
     """Have nbval rerun the committed notebook, with the models that `run` left in `scratch`."""
     rules = scratch / "sanitize.cfg"
     rules.write_text(f"regex: (?s){NOT_COMPARED}.*\nreplace: {NOT_COMPARED}\n")
-    nbval = ["--nbval", "--nbval-current-env", "--nbval-sanitize-with", rules]
+    nbval = ["--nbval", "--nbval-current-env", f"--nbval-sanitize-with={rules}"]
     pytest = ["-q", "-vv", "--exitfirst", "--no-header", "-p", "no:cacheprovider"]
     result = _python(["pytest", chapter.committed, *nbval, *pytest], scratch, LOAD_FROM)
     if result.returncode:

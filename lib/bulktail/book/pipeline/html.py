@@ -40,6 +40,10 @@ def build_html(
         if site.is_dir() and (keep_on_warning or not result.returncode):
             shutil.rmtree(target, ignore_errors=True)
             shutil.copytree(site, target)
+            for chapter, notebook in notebooks.items():
+                # The download button should give pictures, not the directives made for Sphinx.
+                if (download := target / "_sources" / chapter.committed).is_file():
+                    nbformat.write(notebook, download)
     if result.returncode:
         # After mere warnings, jupyter-book adds a traceback that says nothing more.
         warnings, _, traceback = result.stderr.partition("Traceback (most recent call last)")

@@ -10,11 +10,8 @@ from typing import Any
 import torch
 from nbformat import NotebookNode
 
-from bulktail.book.pipeline.chapter import Chapter
+from bulktail.book.pipeline.chapter import RUN, Chapter
 from bulktail.runtime import pick_device
-
-# The key in a notebook's metadata that holds `describe_run`.
-RUN = "bulktail_run"
 
 
 def describe_run(seconds: float) -> dict[str, Any]:
