@@ -1,0 +1,284 @@
+"""A toy book, with the real configuration, taken through the real pipeline."""
+
+import json
+import os
+import re
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+
+import jupytext
+import nbformat
+import pytest
+
+from bulktail.book.indices import DATA_VARIABLE
+from bulktail.book.pipeline import BookError, commands
+from bulktail.book.pipeline.chapter import Chapter, find_chapters
+from bulktail.book.pipeline.execute import run
+
+REPOSITORY = Path(__file__).parents[2]
+SITE = commands.SITE
+# This chapter is first, and imports no torch: most tests stop at it, which keeps them quick.
+EXACT = Chapter(Path("notebooks/toy/exact.py"))
+FITTED = Chapter(Path("notebooks/toy/fitted.py"))
+
+TOY = {
+    "_toc.yml": """
+format: jb-book
+root: book/index
+chapters:
+  - file: notebooks/toy/exact
+  - file: notebooks/toy/fitted
+  - file: book/status
+""",
+    "book/index.md": "# Toy\n\n```{include} /generated/figures/toy-line.md\n```\n",
+    "library/toylib.py": """
+import os
+import uuid
+from pathlib import Path
+
+SLOPE = 0.25
+
+
+class Model(str):
+    def save(self, path):
+        path.write_text(self)
+
+
+def load(path):
+    return Model(path.read_text())
+
+
+def train():
+    model = Model(uuid.uuid4().hex)
+    with Path(os.environ["TOY_TRAININGS"]).open("a") as log:
+        print(model, file=log)
+    return model
+""",
+    EXACT.source: """
+# %% [markdown]
+# # Exact
+
+# %%
+import toylib
+
+print(f"slope {toylib.SLOPE:.3f}")
+assert toylib.SLOPE < 1, "the bound fails"
+""",
+    FITTED.source: """
+# %% [markdown]
+# # Fitted
+
+# %%
+import uuid
+
+import matplotlib.pyplot as plt
+import pandas as pd
+import sympy as sp
+import toylib
+
+import bulktail
+from bulktail import book
+from bulktail.runtime import progress_bar
+
+bulktail.load = toylib.load
+progress_bar(1, "a bar on stderr").close()
+print(book.index_files()["AEX"].read_text())
+sp.sqrt(sp.Symbol("x"))
+
+# %%
+model = book.cached(toylib.train)
+book.trained(f"Model {model}.")
+book.trained(pd.Series({"seconds": uuid.uuid4().int}))
+
+# %%
+fig, ax = plt.subplots()
+ax.plot(list(uuid.uuid4().bytes))
+book.figure(fig, "toy-line", caption=f"Run {uuid.uuid4()}.", alt='A line: "jagged" #1')
+""",
+}
+
+
+def point_at(root, monkeypatch):
+    monkeypatch.chdir(root)
+    monkeypatch.setenv("PYTHONPATH", str(root / "library"), prepend=os.pathsep)
+    monkeypatch.setenv("TOY_TRAININGS", str(root / "trainings"))
+    monkeypatch.setenv(DATA_VARIABLE, "vendor")
+
+
+@pytest.fixture(scope="module")
+def sound_toy(tmp_path_factory, write_indices):
+    root = tmp_path_factory.mktemp("toy")
+    files = {name: text.lstrip() for name, text in TOY.items()}
+    files["data/indices.sha256"] = write_indices(root / "vendor" / "indices")
+    files["book/status.md"] = "# Status\n\n```{include} /generated/status.md\n```\n"
+    for name in ("_config.yml", "book/references.bib"):
+        files[name] = (REPOSITORY / name).read_text(encoding="utf-8")
+    for name, text in files.items():
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).write_text(text, encoding="utf-8")
+    with pytest.MonkeyPatch.context() as monkeypatch:
+        point_at(root, monkeypatch)
+        commands.refresh(["exact"])
+        # As `refresh`, less the slow second run, which the test of the sound toy makes.
+        FITTED.write_committed(run(FITTED, tmp_path_factory.mktemp("scratch")))
+    (root / "trainings").unlink()
+    return root
+
+
+@pytest.fixture(autouse=True)
+def _in_a_copy(_outside_the_checkout, sound_toy, tmp_path, monkeypatch):
+    root = tmp_path / "a tóy book"
+    shutil.copytree(sound_toy, root, ignore=shutil.ignore_patterns("__pycache__"))
+    point_at(root, monkeypatch)
+
+
+def edit(path, old, new):
+    text = Path(path).read_text(encoding="utf-8")
+    assert old in text
+    Path(path).write_text(text.replace(old, new), encoding="utf-8")
+
+
+def page(name):
+    return (SITE / f"{name}.html").read_text(encoding="utf-8")
+
+
+def assert_stops(message):
+    SITE.mkdir(parents=True)
+    (SITE / "index.html").write_text("an older site")
+    with pytest.raises(BookError, match=message):
+        commands.book()
+    assert not SITE.exists()
+
+
+def test_the_sound_toy_trains_once_and_is_published_from_that_run():
+    committed = FITTED.committed.read_bytes()
+    commands.book()
+    [model] = Path("trainings").read_text().split()
+    chapter = page("notebooks/toy/fitted")
+    assert f"Model {model}." in chapter
+    assert FITTED.committed.read_bytes() == committed
+    assert page("book/status").count("Rerun and checked") == 2
+
+    assert re.search(r'<figure[^>]* id="toy-line"', chapter)
+    for html in (chapter, page("book/index")):
+        assert 'alt="A line: &quot;jagged&quot; #1"' in html
+    assert "image/png" in (SITE / "_sources" / FITTED.committed).read_text()
+
+    assert r"\[\displaystyle \sqrt{x}\]" in chapter
+    assert 'src="../../_static/mathjax/tex-chtml.js"' in chapter
+    assert (SITE / "_static/mathjax/tex-chtml.js").is_file()
+    assert not re.search(r'<(script|link)[^>]*(src|href)="(https?:)?//', chapter)
+
+
+def test_a_changed_library_result_stops_the_book():
+    edit("library/toylib.py", "0.25", "0.251")
+    assert_stops(r"(?s)slope 0\.251.*exact\.ipynb does not give its committed outputs")
+
+
+def test_a_broken_bound_stops_the_book():
+    edit("library/toylib.py", "0.25", "1.25")
+    assert_stops(r"(?s)exact\.py failed.*the bound fails")
+
+
+def test_a_warning_stops_the_book():
+    edit("library/toylib.py", "SLOPE =", "import warnings; warnings.warn('overflow'); SLOPE =")
+    assert_stops(r"(?s)cell 2 of .*exact\.ipynb wrote to stderr.*overflow")
+
+
+def test_a_notebook_with_cleared_outputs_stops_the_book():
+    notebook = EXACT.read_committed()
+    notebook.cells[1].update(outputs=[], execution_count=None)
+    EXACT.write_committed(notebook)
+    assert_stops(r"cell 2 of .*exact\.ipynb was never executed")
+
+
+def test_a_notebook_converted_but_not_executed_stops_the_book():
+    jupytext.write(jupytext.read(EXACT.source), EXACT.committed)
+    assert_stops(r"exact\.ipynb was never executed")
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cell"),
+    [
+        ("< 1", "< 2", 2),
+        ("# Exact", "# Inexact", 1),
+        ("# %%\n", '# %% tags=["hide-input"]\n', 2),
+        ('fails"\n', 'fails"\n\n# %%\nprint(1)\n', 3),
+    ],
+    ids=["code", "prose", "tag", "added cell"],
+)
+def test_a_source_that_differs_from_its_notebook_stops_the_book(old, new, cell):
+    edit(EXACT.source, old, new)
+    assert_stops(rf"exact\.py differs from exact\.ipynb at cell {cell}: .*refresh NB=exact")
+
+
+@pytest.mark.parametrize(
+    ("path", "message"), [(EXACT.source, "has no source"), (EXACT.committed, "does not exist")]
+)
+def test_half_a_pair_stops_the_book(path, message):
+    path.unlink()
+    assert_stops(message)
+
+
+def test_a_local_path_in_an_output_stops_the_book():
+    notebook = EXACT.read_committed()
+    notebook.cells[1].outputs[0].text = f"read {Path.cwd() / 'prices.csv'}"
+    EXACT.write_committed(notebook)
+    assert_stops("shows a path of this machine")
+
+
+def test_other_prices_than_the_recorded_ones_stop_the_book():
+    edit("vendor/indices/hsi.txt", "prices", "newer prices")
+    assert_stops(r"hsi\.txt is not the file that the book's numbers come from")
+
+
+def leave_only_the_chapter_without_its_data():
+    shutil.rmtree("vendor")
+    EXACT.source.unlink()
+    EXACT.committed.unlink()
+    edit("_toc.yml", "  - file: notebooks/toy/exact\n", "")
+
+
+def test_a_sphinx_warning_stops_the_book():
+    leave_only_the_chapter_without_its_data()
+    edit("book/index.md", "# Toy\n", "# Toy\n\nSee {ref}`nowhere`.\n")
+    assert_stops(r"book/index\.md:3: WARNING: undefined label: 'nowhere'")
+
+
+def test_without_the_indices_a_chapter_is_published_as_committed_and_says_so(capsys):
+    leave_only_the_chapter_without_its_data()
+    commands.book()
+    [model] = re.findall(r"Model [0-9a-f]{32}", FITTED.committed.read_text())
+    assert model in page("notebooks/toy/fitted")
+    assert re.search(r"Not rerun.*fitted\.py.*index files were absent", capsys.readouterr().out)
+    assert re.search(r"Not rerun.*index files were absent", page("book/status"))
+    with pytest.raises(BookError, match=r"not refreshed: .*fitted\.py"):
+        commands.refresh()
+
+
+def test_refresh_repeats_itself_in_its_own_python_whatever_kernel_the_user_has(monkeypatch):
+    decoy = Path("jupyter/kernels/python3/kernel.json")
+    decoy.parent.mkdir(parents=True)
+    argv = [sys.executable, "-c", "raise SystemExit('the wrong kernel')"]
+    decoy.write_text(json.dumps({"argv": argv, "display_name": "Other", "language": "python"}))
+    monkeypatch.setenv("JUPYTER_PATH", str(Path("jupyter").resolve()))
+    before = EXACT.read_committed()
+    commands.refresh(["exact"])
+    assert EXACT.read_committed().cells == before.cells
+
+
+def test_committed_notebooks_are_valid_and_hold_no_path():
+    nbformat.validate(FITTED.read_committed())
+    text = FITTED.committed.read_text()
+    for trace in ("papermill", f"{tempfile.gettempdir()}/pytest", f"{sys.prefix}/"):
+        assert trace not in text
+
+
+def test_chapters_are_chosen_by_name_folder_or_path():
+    assert find_chapters() == find_chapters(["toy"]) == [EXACT, FITTED]
+    for name in ("fitted", "toy/fitted", "notebooks/toy/fitted.ipynb"):
+        assert find_chapters([name]) == [FITTED]
+    with pytest.raises(BookError, match="no notebook 'fit'; the notebooks are exact, fitted"):
+        find_chapters(["fit"])
