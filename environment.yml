@@ -1,0 +1,38 @@
+# The book's environment from conda-forge. requirements.lock has the exact versions for pip.
+name: bulktail
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python=3.11
+  - make
+  - pip
+  # The library, in the lock file's release series, because committed outputs are compared exactly
+  - matplotlib-base=3.11
+  - numpy=2.4
+  - pandas=3
+  - pytorch=2.13
+  - safetensors>=0.4
+  - scipy=1.17
+  - sympy=1.14
+  - tqdm>=4.66
+  # The book
+  - ipykernel
+  - joblib
+  - jupyter-book>=1.0.4,<2
+  - jupytext
+  - nbformat
+  - nbval
+  - papermill
+  - pooch
+  # Tests
+  - hypothesis
+  - mypy
+  - pytest
+  - ruff
+  - pip:
+      # conda-forge lacks these, or has only old releases for this Python.
+      - arch==9.0.0
+      - py-pde==0.59.0
+      - sphinx-mathjax-offline==0.0.2
+      - --editable=.
