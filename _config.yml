@@ -12,14 +12,15 @@ parse:
 
 bibtex_bibfiles: [book/references.bib]
 
-html:
-  extra_footer: Text and figures are under CC BY 4.0, and code under the MIT licence.
-
 sphinx:
   extra_extensions: [sphinx-mathjax-offline]
   config:
+    bibtex_default_style: plain
     bibtex_reference_style: author_year
+    # This replaces what jupyter-book would derive from `html`, `repository` and `launch_buttons`.
     html_theme_options:
+      extra_footer: Text and figures are under CC BY 4.0, and code under the MIT licence.
+      home_page_in_toc: true
       # The sidebar has a search box already.
       navbar_persistent: []
     myst_heading_anchors: 3
