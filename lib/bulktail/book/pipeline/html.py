@@ -2,6 +2,7 @@
 
 import base64
 import copy
+import os
 import shutil
 import subprocess
 import sys
@@ -32,23 +33,28 @@ def build_html(
         options = ["--warningiserror", "--keep-going", "--quiet"]
         result = subprocess.run(
             [sys.executable, "-c", main, "build", stage, *options],
+            env=os.environ | {"NO_COLOR": "1"},
             capture_output=True,
             text=True,
             errors="replace",
         )
         site = stage / "_build" / "html"
-        if site.is_dir() and (keep_on_warning or not result.returncode):
+        finished = (site / "index.html").is_file()
+        kept = finished and (keep_on_warning or not result.returncode)
+        if kept:
             shutil.rmtree(target, ignore_errors=True)
             shutil.copytree(site, target)
             for chapter, notebook in notebooks.items():
                 # The download button should give pictures, not the directives made for Sphinx.
                 if (download := target / "_sources" / chapter.committed).is_file():
                     nbformat.write(notebook, download)
-    if result.returncode:
-        # After mere warnings, jupyter-book adds a traceback that says nothing more.
-        warnings, _, traceback = result.stderr.partition("Traceback (most recent call last)")
-        report = warnings if "WARNING" in warnings or "ERROR" in warnings else warnings + traceback
-        raise BookError(f"Sphinx objects to the pages:\n{report.replace(f'{stage}/', '')}")
+    if result.returncode or not finished:
+        report = result.stderr.replace(f"{stage}{os.sep}", "")
+        if finished:
+            # After mere warnings, jupyter-book adds a traceback that says nothing more.
+            report = report.partition("Traceback (most recent call last)")[0]
+        note = f"The pages are in {target} all the same." if kept else ""
+        raise BookError(f"Sphinx objects to the pages:\n{report}{note}")
 
 
 def _lay_out(
