@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+import scipy.stats as st
 import sympy as sp
 import torch
 
@@ -66,6 +67,17 @@ def test_the_key_tells_arguments_apart(one, other):
 def test_the_key_follows_the_function_and_the_names_of_its_settings():
     assert cache_key(train, (), {}) != cache_key(frame, (), {})
     assert key(seed=1) != key(steps=1)
+
+
+@pytest.mark.parametrize("setting", ["damping", "noise", "rate", "size", "spread"])
+def test_the_key_follows_every_part_of_an_sde(setting):
+    def sde(damping=1.0, noise=1.0, rate=1.0, size=1.0, spread=1.0):
+        x = sp.Symbol("x")
+        jumps = [bulktail.Jumps(rate, st.expon(scale=size))]
+        return bulktail.SDE([x], [-damping * x], [[noise]], jumps, initial=[st.norm(0, spread)])
+
+    assert key(sde()) == key(sde())
+    assert key(sde()) != key(sde(**{setting: 1 + 1e-12}))
 
 
 def test_the_key_ignores_keyword_order_and_memory_layout():

@@ -33,7 +33,6 @@ def build_html(
         options = ["--warningiserror", "--keep-going", "--quiet"]
         result = subprocess.run(
             [sys.executable, "-c", main, "build", stage, *options],
-            env=os.environ | {"NO_COLOR": "1"},
             capture_output=True,
             text=True,
             errors="replace",
