@@ -1,0 +1,127 @@
+"""From an SDE to the equations of its density, of v = -log density, and of its chf."""
+
+from __future__ import annotations
+
+from itertools import combinations_with_replacement
+from typing import TYPE_CHECKING, Any
+
+import sympy as sp
+
+from bulktail.densities.symbolic import t, with_real_symbols
+
+if TYPE_CHECKING:
+    from bulktail.densities.sde import SDE
+
+
+class NoSuchEquation(ValueError):
+    """This SDE has no closed equation of the kind asked for."""
+
+
+class JumpMean(sp.Expr):
+    """The mean of an expression over the size of one jump. Its arguments are those two."""
+
+    is_commutative = True
+
+    def _latex(self, printer: Any) -> str:
+        inner, size = map(printer._print, self.args)
+        return rf"\mathbb{{E}}_{{{size}}}\left[{inner}\right]"
+
+
+def size_symbols(sde: SDE) -> list[sp.Symbol]:
+    """One symbol for the size of each jump process."""
+    return _symbols("Y", len(sde.jumps), real=True, finite=True)
+
+
+def _symbols(letter: str, count: int, **assumptions: bool) -> list[sp.Symbol]:
+    names = [letter] if count == 1 else [f"{letter}{i + 1}" for i in range(count)]
+    return [sp.Symbol(name, **assumptions) for name in names]
+
+
+def _local_terms(sde: SDE) -> list[tuple[tuple[int, ...], sp.Expr]]:
+    """The generator without its jumps, as (axes differentiated, coefficient)."""
+    terms: list[tuple[tuple[int, ...], sp.Expr]] = [((i,), a) for i, a in enumerate(sde.drift)]
+    covariance = sde.diffusion * sde.diffusion.T
+    for i, j in combinations_with_replacement(range(sde.dimension), 2):
+        terms.append(((i, j), covariance[i, j] / 2 if i == j else covariance[i, j]))
+    return [(axes, coefficient) for axes, coefficient in terms if not coefficient.is_zero]
+
+
+def _affine_parts(
+    coefficient: tuple[sp.Expr, ...], state: tuple[sp.Symbol, ...]
+) -> tuple[sp.Matrix, sp.Matrix] | None:
+    """The offset and slope of a jump coefficient, if it is affine in the state."""
+    slope = sp.Matrix(coefficient).jacobian(state)
+    if slope.has(*state) or not all(c.is_polynomial(*state) for c in coefficient):
+        return None
+    return sp.Matrix(coefficient).subs(dict.fromkeys(state, 0)), slope
+
+
+def pdf_equation(sde: SDE) -> sp.Eq:
+    x = sde.state
+    f = sp.Function("f")
+    terms = [
+        (-1) ** len(axes) * sp.Derivative(coefficient * f(*x, t), *(x[i] for i in axes))
+        for axes, coefficient in _local_terms(sde)
+    ]
+    for jumps, size in zip(sde.jumps, size_symbols(sde), strict=True):
+        if parts := _affine_parts(jumps.coefficient, x):
+            offset, slope = parts
+            stretch = sp.eye(len(x)) + slope * size
+            origin = stretch.inv() * (sp.Matrix(x) - offset * size)
+            arrivals = f(*origin, t) / sp.Abs(stretch.det())
+        else:
+            z = [sp.Dummy(f"{symbol.name}'") for symbol in x]
+            before = dict(zip(x, z, strict=True))
+            landing = [
+                sp.DiracDelta(xi - (xi + c * size).xreplace(before), evaluate=False)
+                for xi, c in zip(x, jumps.coefficient, strict=True)
+            ]
+            arrivals = sp.Integral(sp.Mul(*landing) * f(*z, t), *((zi, -sp.oo, sp.oo) for zi in z))
+        terms.append(_exact(jumps.rate) * (JumpMean(arrivals, size) - f(*x, t)))
+    return sp.Eq(sp.Derivative(f(*x, t), t), sp.Add(*terms), evaluate=False)
+
+
+def v_equation(sde: SDE) -> sp.Eq:
+    if sde.jumps:
+        raise NoSuchEquation(
+            "with jumps the equation in v is not a differential equation: "
+            "use pdf_equation() or chf_equation()"
+        )
+    fokker_planck = pdf_equation(sde)
+    f = fokker_planck.lhs.expr
+    density = sp.exp(-sp.Function("v")(*f.args)) / sp.Function("c")(t)
+    residual = (fokker_planck.rhs - fokker_planck.lhs).xreplace({f: density}) / density
+    return sp.Eq(with_real_symbols(lambda e: sp.expand(e.doit()), residual), 0, evaluate=False)
+
+
+def chf_equation(sde: SDE) -> sp.Eq:
+    x = sde.state
+    u = _symbols("u", len(x))
+    phi = sp.Function("varphi")
+    terms = []
+    for axes, coefficient in _local_terms(sde):
+        if not coefficient.is_polynomial(*x):
+            source = "drift" if len(axes) == 1 else "diffusion times its transpose"
+            raise _no_chf_equation(f"the {source} is not a polynomial in the state: {coefficient}")
+        frequencies = sp.Mul(*(sp.I * u[i] for i in axes))
+        # E[X^k exp(iuX)] is (-i)^k times the k-th derivative of the chf.
+        for powers, factor in sp.Poly(coefficient, *x).terms():
+            derivative = phi(*u, t).diff(*zip(u, powers, strict=True))
+            terms.append(factor * frequencies * (-sp.I) ** sum(powers) * derivative)
+    for jumps, size in zip(sde.jumps, size_symbols(sde), strict=True):
+        parts = _affine_parts(jumps.coefficient, x)
+        if parts is None:
+            raise _no_chf_equation(f"the jump coefficient {list(jumps.coefficient)} is not affine")
+        offset, slope = parts
+        stretched = (sp.eye(len(x)) + slope.T * size) * sp.Matrix(u)
+        arrivals = sp.exp(sp.I * size * offset.dot(u)) * phi(*stretched, t)
+        terms.append(_exact(jumps.rate) * (JumpMean(arrivals, size) - phi(*u, t)))
+    return sp.Eq(sp.Derivative(phi(*u, t), t), sp.Add(*terms), evaluate=False)
+
+
+def _exact(number: float) -> sp.Expr:
+    return sp.Integer(int(number)) if number.is_integer() else sp.Float(number)
+
+
+def _no_chf_equation(cause: str) -> NoSuchEquation:
+    return NoSuchEquation(f'the chf has no closed equation, since {cause}. Use equation="pdf"')

@@ -1,0 +1,165 @@
+"""Training forward in time: the output weights follow the least-squares residual, and the hidden
+layer is laid out anew whenever the law outgrows it or could do with fewer units."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from bulktail.densities.fit import OutOfReach
+from bulktail.densities.lattice.layout import Resolution, Survey, survey
+from bulktail.densities.lattice.network import LatticeNetwork, Stretch, hermite
+from bulktail.densities.lattice.operators import Operator, Residual
+from bulktail.densities.lattice.start import Start
+from bulktail.densities.lattice.stepping import Stepper
+from bulktail.densities.sde import SDE
+from bulktail.densities.symbolic import forcing_rate, numeric
+from bulktail.densities.units import Layer, along_each
+
+MOST_UNITS_AN_AXIS = 1_200
+MOST_UNITS = 8_000_000
+MOST_STORED_WEIGHTS = 500_000_000
+MOST_WORK = 1e13  # multiplications: about ten minutes on two cores
+_LAYOUT_WORK = 2e9
+_MOST_RETRIES = 60
+
+
+class Trainer:
+    """One run from the initial law to `t_max` at one resolution."""
+
+    def __init__(
+        self,
+        sde: SDE,
+        residual: Residual,
+        start: Start,
+        t_max: float,
+        device: torch.device,
+        most_work: float = MOST_WORK,
+    ) -> None:
+        self.most_work = most_work
+        self.sde, self.residual, self.start = sde, residual, start
+        self.t_max, self.device = t_max, device
+        self.resolution: Resolution = start.resolution
+        forcing = forcing_rate(sde.coefficients, t_max)
+        self.longest_stride = min(t_max / 16, 1 / forcing) if forcing else t_max / 4
+        self.stretches: list[Stretch] = []
+        self.time, self.stride = 0.0, t_max / 256
+        self.work, self.stored = 0.0, 0
+        # The last accepted amplitudes, in the layer that they were trained in.
+        self.accepted: Tensor | None = None
+
+    def run(self, report: Callable[[float], None]) -> LatticeNetwork:
+        layer = self.start.first_layer()
+        retries = 0
+        while self.time < self.t_max:
+            began = self.time
+            layer = self._train_stretch(layer, report)
+            retries = 0 if self.time > began else retries + 1
+            if retries > _MOST_RETRIES:
+                raise OutOfReach(f"no layout resolves the law at t = {self.time:.4g}")
+        return LatticeNetwork(self.stretches)
+
+    def _train_stretch(self, layer: Layer, report: Callable[[float], None]) -> Layer:
+        """Train in `layer` for as long as it suits the law, and return the next one."""
+        self._check_size(layer)
+        amplitudes = self._carried_into(layer)
+        surveys = survey(layer, amplitudes)
+        if not self._is_resolved(surveys):
+            return self._better_layer(surveys)
+        operator = Operator(self.residual.terms(layer), amplitudes.shape, self.device)
+        stepper = Stepper(operator, self._spend)
+        stretch = Stretch(layer, [], [])
+        knot = torch.stack([amplitudes, operator(amplitudes, self.time)])
+        while self.time < self.t_max:
+            times, knots = self._stride(stepper, layer, knot)
+            latest = survey(layer, knots[-1][0])
+            surveys = [a.worst(b) for a, b in zip(surveys, latest, strict=True)]
+            if not self._is_resolved(latest):
+                return self._better_layer(surveys)
+            self._accept(stretch, times, knots)
+            report(self.time / self.t_max)
+            surveys, knot = latest, knots[-1]
+            leaner = self._better_layer(surveys)
+            if math.prod(map(len, leaner)) < 0.7 * amplitudes.numel():
+                return leaner
+        return layer
+
+    def _stride(
+        self, stepper: Stepper, layer: Layer, knot: Tensor
+    ) -> tuple[list[float], list[Tensor]]:
+        """Three knots, close enough that a cubic through the outer two nearly meets the middle."""
+        masses = [units.masses[None] for units in layer]
+        while True:
+            remaining = self.t_max - self.time
+            length = remaining / math.ceil(remaining / min(self.stride, self.longest_stride))
+            if length < 1e-14 * self.t_max:
+                raise OutOfReach(f"the law changes too fast to follow at t = {self.time:.4g}")
+            end_time = self.t_max if length == remaining else self.time + length
+            times = [self.time, self.time + length / 2, end_time]
+            middle, end = stepper.two_halves(knot, self.time, length / 2)
+            miss = (hermite(knot, end, length, 0.5) - middle[0]).abs()
+            excess = float(along_each(masses, miss)) / (100 * self.resolution.grain)
+            excess = max(excess, 1e-12) if math.isfinite(excess) else 1e12
+            self.stride = length * float(np.clip(0.85 * excess**-0.25, 0.1, 2))
+            if excess <= 1:
+                return times, [knot, middle, end]
+
+    def _accept(self, stretch: Stretch, times: list[float], knots: list[Tensor]) -> None:
+        shared = 1 if stretch.times else 0
+        if not shared:
+            self.stretches.append(stretch)
+        bases = [units.basis for units in stretch.layer]
+        stretch.times += times[shared:]
+        for knot in knots[shared:]:
+            stretch.knots.append(torch.stack([along_each(bases, a) for a in knot]).float().cpu())
+            self.stored += knot.numel()
+        self.time, self.accepted = times[-1], knots[-1][0]
+        if self.stored > MOST_STORED_WEIGHTS:
+            raise OutOfReach(f"the network would have over {MOST_STORED_WEIGHTS:,} weights")
+
+    def _carried_into(self, layer: Layer) -> Tensor:
+        if self.accepted is None:
+            return self.start.amplitudes(layer).to(self.device)
+        pairs = zip(layer, self.stretches[-1].layer, strict=True)
+        changes = [new.basis.T @ new.overlaps(old) @ old.basis for new, old in pairs]
+        return along_each(changes, self.accepted)
+
+    def _is_resolved(self, surveys: list[Survey]) -> bool:
+        pairs = zip(surveys, self._reaches(surveys, 1.0), strict=True)
+        return all(view.is_resolved(self.resolution, reach) for view, reach in pairs)
+
+    def _better_layer(self, surveys: list[Survey]) -> Layer:
+        pairs = zip(surveys, self._reaches(surveys, 0.1), strict=True)
+        return tuple(view.better_units(self.resolution, reach) for view, reach in pairs)
+
+    def _reaches(self, surveys: list[Survey], share: float) -> list[tuple[float, float]]:
+        """On each axis, where mass starts or lands from a jump, without crossing the edge."""
+        centres = [view.units.centres.numpy() for view in surveys]
+        reaches = []
+        for axis, view in enumerate(surveys):
+            points = [np.array(self.start.reach(axis) if self.accepted is None else [])]
+            for jumps in self.sde.jumps:
+                flow = view.mass * jumps.rate * self.t_max / (share * self.resolution.grain)
+                x = centres[axis][(flow > 2) & (view.mass > share * self.resolution.grain * 4)]
+                flow = flow[np.searchsorted(centres[axis], x)]
+                (lever,) = numeric(self.sde.state, (jumps.coefficient[axis],))(
+                    *[x] * len(centres), 0
+                )
+                points += [x + lever * size for size in jumps.size.tail_points(1 / flow)]
+            reached = np.concatenate(points)
+            reaches.append((reached.min(initial=np.inf), reached.max(initial=-np.inf)))
+        return reaches
+
+    def _check_size(self, layer: Layer) -> None:
+        shape = [len(units) for units in layer]
+        if max(shape) > MOST_UNITS_AN_AXIS or math.prod(shape) > MOST_UNITS:
+            size = " x ".join(map(str, shape))
+            raise OutOfReach(f"the law needs {size} units at t = {self.time:.4g}")
+        self._spend(_LAYOUT_WORK + 30 * sum(n**3 for n in shape))
+
+    def _spend(self, work: float) -> None:
+        self.work += work
+        if self.work > self.most_work:
+            raise OutOfReach(f"the work limit was reached at t = {self.time:.4g}")

@@ -1,0 +1,134 @@
+"""The law of an SDE's solution over time, as `solve` returns it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from numbers import Integral, Real
+from typing import Any, overload
+
+import numpy as np
+
+from bulktail.densities.fit import FIRST_VOUCHED, Fit, Network
+from bulktail.densities.lattice.network import LatticeNetwork
+from bulktail.densities.marginal import Marginal
+from bulktail.densities.mixture import Mixture
+from bulktail.densities.snapshot import Coordinate, Snapshot
+from bulktail.storage import FilePath, ModelFileError, write_model
+
+_NETWORKS: dict[str, type[Network]] = {network.kind: network for network in [LatticeNetwork]}
+
+
+class Law:
+    """The law of X(t) for t in [0, t_max].
+
+    Points `x` and frequencies `u` have shape (..., d), or any shape when d = 1. `error` estimates
+    the worst error in `metric` from t_max / 100 on.
+    """
+
+    def __init__(
+        self, fit: Fit, coordinates: Sequence[Coordinate], equation: str, tol: float
+    ) -> None:
+        self.network, self._check = fit.network, fit.check
+        self.error, self.metric = fit.error, fit.metric
+        self.t_max, self.dimension = fit.network.t_max, fit.network.dimension
+        self.equation, self.tol = equation, tol
+        self._coordinates = tuple(coordinates)
+
+    def __repr__(self) -> str:
+        names = ", ".join(coordinate.name for coordinate in self._coordinates)
+        return (
+            f"<Law of ({names}) up to t = {self.t_max:g}: {self.network.kind} network on the "
+            f"{self.equation} equation, {self.metric} error {self.error:.1e}>"
+        )
+
+    def pdf(self, x: Any, t: float) -> np.ndarray:
+        return self._resolved_at(t).pdf(x)
+
+    def logpdf(self, x: Any, t: float) -> np.ndarray:
+        """The log of `pdf`. Where the density is far below the error, it says only that."""
+        return self._resolved_at(t).logpdf(x)
+
+    def chf(self, u: Any, t: float) -> np.ndarray:
+        return self._at(t).chf(u)
+
+    def mean(self, t: float) -> np.ndarray:
+        return self._at(t).mean()
+
+    def cov(self, t: float) -> np.ndarray:
+        return self._at(t).cov()
+
+    def moment(self, order: Any, t: float, central: bool = False) -> float:
+        """E[X1^k1 ... Xd^kd] for `order` = (k1, ..., kd), about the mean if `central`."""
+        return self._at(t).moment(order, central)
+
+    def sample(self, n: int, t: float, seed: int | None = None) -> np.ndarray:
+        """Independent draws of X(t), as an array (n, d)."""
+        return self._resolved_at(t).sample(n, seed)
+
+    @overload
+    def marginal(self, axes: int, t: float) -> Marginal: ...
+    @overload
+    def marginal(self, axes: Sequence[int], t: float) -> Marginal | Snapshot: ...
+    def marginal(self, axes: int | Sequence[int], t: float) -> Marginal | Snapshot:
+        """The law of one coordinate, or the joint law of a list of them, counted from 0."""
+        chosen = np.atleast_1d(axes).tolist()
+        valid = all(isinstance(a, Integral) and 0 <= int(a) < self.dimension for a in chosen)
+        if not (chosen and valid) or len(set(chosen)) < len(chosen):
+            raise ValueError(
+                f"axes must be different whole numbers from 0 to {self.dimension - 1}, not {axes!r}"
+            )
+        joint = self._resolved_at(t)
+        coordinates = tuple(self._coordinates[axis] for axis in chosen)
+        part = Snapshot(joint.density.marginal(chosen), joint.check.marginal(chosen), coordinates)
+        return Marginal(part) if len(chosen) == 1 else part
+
+    def save(self, path: FilePath) -> None:
+        """Write one file that `bulktail.load` opens."""
+        networks = {"network": self.network, "check": self._check}
+        arrays = {
+            f"{role}/{name}": array
+            for role, network in networks.items()
+            for name, array in network.arrays().items()
+        }
+        settings = {
+            "kinds": {role: network.kind for role, network in networks.items()},
+            "coordinates": [asdict(coordinate) for coordinate in self._coordinates],
+            "error": self.error,
+            "metric": self.metric,
+            "equation": self.equation,
+            "tol": self.tol,
+        }
+        write_model(path, "law", arrays, settings)
+
+    @classmethod
+    def from_saved(cls, arrays: Mapping[str, np.ndarray], settings: Mapping[str, Any]) -> "Law":
+        networks = {}
+        for role, kind in settings["kinds"].items():
+            if kind not in _NETWORKS:
+                raise ModelFileError(f"this release has no {kind!r} network: upgrade bulktail")
+            own = {k.partition("/")[2]: a for k, a in arrays.items() if k.startswith(f"{role}/")}
+            networks[role] = _NETWORKS[kind].from_arrays(own)
+        fit = Fit(networks["network"], networks["check"], settings["error"], settings["metric"])
+        coordinates = [Coordinate(**coordinate) for coordinate in settings["coordinates"]]
+        return cls(fit, coordinates, settings["equation"], settings["tol"])
+
+    def _at(self, t: Any) -> Snapshot:
+        time = t[()] if isinstance(t, np.ndarray) else t
+        # The slack forgives rounding, as in 3 * 0.1.
+        if not (isinstance(time, Real) and 0 <= float(time) <= self.t_max * (1 + 1e-12)):
+            raise ValueError(f"t must be one time in [0, {self.t_max:g}], not {t!r}")
+        time = min(float(time), self.t_max)
+        return Snapshot(self.network.at(time), self._check.at(time), self._coordinates)
+
+    def _resolved_at(self, t: float) -> Snapshot:
+        """Before the times that `error` covers, the two solutions are compared on the spot."""
+        snapshot = self._at(t)
+        ours, theirs = snapshot.density, snapshot.check
+        early = t < FIRST_VOUCHED * self.t_max * (1 - 1e-9)
+        if early and isinstance(ours, Mixture) and isinstance(theirs, Mixture):
+            gap = ours.distance(theirs, self.metric == "cdf")
+            if gap > max(self.tol, self.error):
+                raise ValueError(
+                    f"at t = {t:g} the law is too close to a point or a step in its start to be "
+                    f"resolved. It is vouched for from t = {FIRST_VOUCHED * self.t_max:g}"
+                )
+        return snapshot

@@ -1,0 +1,92 @@
+"""The law of one coordinate, with the methods of a frozen scipy law."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy.special import ndtri
+
+from bulktail.densities.quantiles import QuantileTable
+from bulktail.densities.snapshot import Snapshot, real_array
+
+
+class Marginal:
+    """`sf`, `ppf` and `isf` refuse a tail probability too small to vouch for."""
+
+    def __init__(self, snapshot: Snapshot) -> None:
+        self._snapshot = snapshot
+        (self._coordinate,) = snapshot.coordinates
+        self._lower = -np.inf if self._coordinate.lower is None else self._coordinate.lower
+
+    @cached_property
+    def _table(self) -> QuantileTable:
+        return QuantileTable(self._snapshot.density)
+
+    @cached_property
+    def tail_floors(self) -> tuple[float, float]:
+        """The smallest probabilities vouched for to 10%, in the lower tail and in the upper."""
+        return self._table.floors(QuantileTable(self._snapshot.check))
+
+    def logpdf(self, x: Any) -> np.ndarray:
+        return self._snapshot.logpdf(np.asarray(x)[..., None, None])[..., 0][()]
+
+    def pdf(self, x: Any) -> np.ndarray:
+        return np.exp(self.logpdf(x))
+
+    def chf(self, u: Any) -> np.ndarray:
+        return self._snapshot.chf(np.asarray(u)[..., None, None])[..., 0][()]
+
+    def cdf(self, x: Any) -> np.ndarray:
+        """Right to within the law's error, which is an absolute one."""
+        x = real_array(x, "x")
+        return np.where(x < self._lower, 0.0, self._table.cdf(x))[()]
+
+    def sf(self, x: Any) -> np.ndarray:
+        x = real_array(x, "x")
+        probability = np.where(x < self._lower, 1.0, self._table.sf(x))
+        self._vouch(probability[np.isfinite(x)], side=1)
+        return probability[()]
+
+    def ppf(self, q: Any) -> np.ndarray:
+        q = _probabilities(q)
+        return self._quantiles(q, 1 - q, ndtri(q))
+
+    def isf(self, q: Any) -> np.ndarray:
+        q = _probabilities(q)
+        return self._quantiles(1 - q, q, -ndtri(q))
+
+    def moment(self, order: int) -> float:
+        return self._snapshot.moment(order)
+
+    def mean(self) -> float:
+        return self.moment(1)
+
+    def var(self) -> float:
+        return self._snapshot.moment(2, central=True)
+
+    def std(self) -> float:
+        return float(np.sqrt(self.var()))
+
+    def median(self) -> float:
+        return float(self.ppf(0.5))
+
+    def _quantiles(self, below: np.ndarray, above: np.ndarray, scores: np.ndarray) -> np.ndarray:
+        self._vouch(below, side=0)
+        self._vouch(above, side=1)
+        return np.maximum(self._table.at_score(scores), self._lower)[()]
+
+    def _vouch(self, probabilities: np.ndarray, side: int) -> None:
+        floor = self.tail_floors[side]
+        if np.any(probabilities < floor):
+            raise ValueError(
+                f"this law vouches for the {('lower', 'upper')[side]} tail of "
+                f"{self._coordinate.name} down to a probability of {floor:.2g}, and no further. "
+                "Solve with a smaller tol to go deeper"
+            )
+
+
+def _probabilities(q: Any) -> np.ndarray:
+    q = real_array(q, "q")
+    if np.any((q < 0) | (q > 1)):
+        raise ValueError("q must lie between 0 and 1")
+    return q

@@ -1,0 +1,43 @@
+"""A one-dimensional law as a monotone table, accurate in both tails and quick to invert."""
+
+import numpy as np
+from scipy.special import ndtr, ndtri
+
+from bulktail.densities.fit import Density
+from bulktail.densities.mixture import Mixture
+
+_SMALLEST = 1e-12
+# The check is about ten times less accurate, so agreeing this well leaves an error under 10%.
+_AGREEMENT = 0.2
+
+
+class QuantileTable:
+    """Points `x`, and the normal scores of the cdf there: nearly a straight line."""
+
+    def __init__(self, density: Density) -> None:
+        assert isinstance(density, Mixture)
+        self.x, below, above = density.tail_masses()
+        middle = int(np.argmax(below >= 0.5))
+        # Ripple in the far tails must not make the cdf fall.
+        below = np.minimum.accumulate(below[:middle][::-1])[::-1]
+        above = np.minimum.accumulate(above[middle:])
+        scores = ndtri(np.clip(below, 1e-300, 1)), -ndtri(np.clip(above, 1e-300, 1))
+        self.scores = np.concatenate(scores)
+
+    def cdf(self, x: np.ndarray) -> np.ndarray:
+        return ndtr(np.interp(x, self.x, self.scores, -np.inf, np.inf))
+
+    def sf(self, x: np.ndarray) -> np.ndarray:
+        return ndtr(-np.interp(x, self.x, self.scores, -np.inf, np.inf))
+
+    def at_score(self, score: np.ndarray) -> np.ndarray:
+        return np.interp(score, self.scores, self.x)
+
+    def floors(self, check: "QuantileTable") -> tuple[float, float]:
+        """How far down the lower and the upper tail the two tables agree."""
+        floors = []
+        for ours, theirs in (self.cdf, check.cdf), (self.sf, check.sf):
+            tail = ours(self.x)
+            doubtful = np.abs(theirs(self.x) - tail) > _AGREEMENT * tail
+            floors.append(float(tail[doubtful].max(initial=_SMALLEST)))
+        return floors[0], floors[1]

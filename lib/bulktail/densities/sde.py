@@ -1,0 +1,201 @@
+"""A jump diffusion, stated in symbols and checked."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+import sympy as sp
+from sympy.core.function import AppliedUndef
+
+from bulktail.densities import equations, paths
+from bulktail.densities.initial import InitialLaw
+from bulktail.densities.scalar_laws import ScalarLaw
+from bulktail.densities.symbolic import t
+
+
+@dataclass(frozen=True)
+class Jumps:
+    """A compound Poisson process: at `rate`, the state moves by `coefficient` times a `size`.
+
+    `size` is a frozen scipy law or a number. `coefficient` has one entry a coordinate and may use
+    the state; in one dimension it defaults to 1.
+    """
+
+    rate: float
+    size: Any
+    coefficient: Any = None
+
+
+class CheckedJumps(NamedTuple):
+    rate: float
+    size: ScalarLaw
+    coefficient: tuple[sp.Expr, ...]
+
+
+class SDE:
+    """The Ito equation dX = drift dt + diffusion dB + the sum of coefficient dC over `jumps`.
+
+    Coefficients are numbers or sympy expressions in `state` and `bulktail.t`. `diffusion` has one
+    row a coordinate and one column a Brownian motion. `initial` is a scipy multivariate normal, or
+    a list with a frozen scipy law or a number for each coordinate.
+    """
+
+    def __init__(
+        self,
+        state: Sequence[sp.Symbol],
+        drift: Any,
+        diffusion: Any = None,
+        jumps: Sequence[Jumps] | None = None,
+        *,
+        initial: Any,
+    ) -> None:
+        self.state = _checked_state(state)
+        self.dimension = len(self.state)
+        self.drift = self._vector(drift, "drift")
+        self.diffusion = self._matrix(diffusion)
+        processes = [] if jumps is None else _as_list(jumps)
+        checked = [self._jumps(process, f"jumps[{i}]") for i, process in enumerate(processes)]
+        self.jumps = tuple(j for j in checked if j.rate > 0 and any(j.coefficient))
+        self.initial = InitialLaw(initial, self.dimension)
+
+    def __repr__(self) -> str:
+        jumps = ", ".join(f"Jumps({j.rate!r}, {j.size}, {list(j.coefficient)})" for j in self.jumps)
+        return (
+            f"SDE(state={list(self.state)}, drift={list(self.drift)}, "
+            f"diffusion={self.diffusion.tolist()}, jumps=[{jumps}], initial={self.initial})"
+        )
+
+    @property
+    def coefficients(self) -> list[sp.Expr]:
+        """Every expression in the equation."""
+        return [*self.drift, *self.diffusion, *(c for j in self.jumps for c in j.coefficient)]
+
+    @cached_property
+    def stays_positive(self) -> list[bool]:
+        """For each coordinate, whether the symbols show that it never goes below 0."""
+        return [self._stays_positive(axis) for axis in range(self.dimension)]
+
+    def pdf_equation(self) -> sp.Eq:
+        """The Fokker-Planck equation of the density f(x, t), with a term for each jump process."""
+        return equations.pdf_equation(self)
+
+    def v_equation(self) -> sp.Eq:
+        """The Fokker-Planck equation as M[v] = 0, where f = exp(-v) / c(t)."""
+        return equations.v_equation(self)
+
+    def chf_equation(self) -> sp.Eq:
+        """The equation of the characteristic function, for polynomial coefficients."""
+        return equations.chf_equation(self)
+
+    def simulate(
+        self, n: int, times: Any, seed: int | None = None, dt: float | None = None
+    ) -> np.ndarray:
+        """`n` independent paths at `times`, as an array (len(times), n, d).
+
+        The scheme has weak order 2 and exact jump times. `dt` overrides the steps it picks.
+        """
+        return paths.simulate(self, n, times, seed, dt)
+
+    def _stays_positive(self, axis: int) -> bool:
+        x, positive = self.state[axis], sp.Dummy(positive=True)
+        real = {symbol: sp.Dummy(real=True) for symbol in (*self.state, t)}
+        at_zero, above_zero = {**real, x: 0}, {**real, x: positive}
+        landings = [
+            (x + jumps.coefficient[axis] * float(size)).xreplace(above_zero)
+            for jumps in self.jumps
+            for size in np.clip(jumps.size.frozen.support(), -1e300, 1e300)
+        ]
+        return bool(
+            self.initial.marginals[axis].frozen.support()[0] >= 0
+            and sp.S(self.drift[axis].xreplace(at_zero)).is_nonnegative
+            and all(sp.S(b.xreplace(at_zero)).is_zero for b in self.diffusion[axis, :])
+            and all(landing.is_nonnegative for landing in landings)
+        )
+
+    def _expression(self, entry: Any, name: str) -> sp.Expr:
+        try:
+            expression = sp.sympify(entry, strict=True)
+        except sp.SympifyError:
+            expression = None
+        if not isinstance(expression, sp.Expr) or expression.is_Matrix:
+            raise TypeError(f"{name} must be a number or a sympy expression, not {entry!r}")
+        unknown = expression.free_symbols - {*self.state, t} | expression.atoms(AppliedUndef)
+        if unknown:
+            names = sorted(map(str, unknown))
+            twins = set(names) & {symbol.name for symbol in (*self.state, t)}
+            remedy = (
+                "a symbol of the same name with other assumptions is another symbol"
+                if twins
+                else "substitute a value for each parameter"
+            )
+            raise ValueError(
+                f"{name} has the unknown symbol(s) {', '.join(names)}; only the state "
+                f"{list(self.state)} and bulktail.t may appear: {remedy}"
+            )
+        if expression.has(sp.nan, sp.oo, -sp.oo, sp.zoo, sp.I):
+            raise ValueError(f"{name} must be real and finite, not {expression}")
+        return expression.doit()
+
+    def _vector(self, entries: Any, name: str) -> tuple[sp.Expr, ...]:
+        entries = _as_list(entries)
+        if len(entries) != self.dimension:
+            raise ValueError(
+                f"{name} must have {self.dimension} entries, one for each of {list(self.state)}, "
+                f"not {len(entries)}"
+            )
+        return tuple(self._expression(entry, f"{name}[{i}]") for i, entry in enumerate(entries))
+
+    def _matrix(self, rows: Any) -> sp.ImmutableMatrix:
+        if rows is None:
+            return sp.ImmutableMatrix.zeros(self.dimension, 0)
+        rows = _as_list(rows.tolist() if isinstance(rows, sp.MatrixBase) else rows)
+        if self.dimension == 1:
+            rows = [_as_list(row) for row in rows]
+        lengths = {len(_as_list(row)) for row in rows}
+        if len(rows) != self.dimension or len(lengths) != 1 or not all(map(_is_list, rows)):
+            raise ValueError(
+                f"diffusion must be a {self.dimension} x m matrix: one row for each coordinate, "
+                f"each a list with one entry for each Brownian motion, not {rows}"
+            )
+        return sp.ImmutableMatrix(
+            self.dimension,
+            lengths.pop(),
+            lambda i, j: self._expression(rows[i][j], f"diffusion[{i}][{j}]"),
+        )
+
+    def _jumps(self, process: Any, name: str) -> CheckedJumps:
+        if not isinstance(process, Jumps):
+            raise TypeError(f"{name} must be a bulktail.Jumps, not {type(process).__name__}")
+        rate = self._expression(process.rate, f"{name}.rate")
+        if not (rate.is_number and rate >= 0):
+            raise ValueError(f"{name}.rate must be a number, 0 or more, not {rate}")
+        if process.coefficient is None and self.dimension > 1:
+            raise ValueError(f"{name} needs a coefficient, with one entry for each coordinate")
+        coefficient = 1 if process.coefficient is None else process.coefficient
+        return CheckedJumps(
+            float(rate),
+            ScalarLaw(process.size, f"{name}.size"),
+            self._vector(coefficient, f"{name}.coefficient"),
+        )
+
+
+def _is_list(value: Any) -> bool:
+    return isinstance(value, list | tuple | sp.Tuple | sp.MatrixBase) or np.ndim(value) > 0
+
+
+def _as_list(value: Any) -> list[Any]:
+    return list(value) if _is_list(value) else [value]
+
+
+def _checked_state(state: Any) -> tuple[sp.Symbol, ...]:
+    symbols = tuple(_as_list(state))
+    if not symbols or not all(isinstance(symbol, sp.Symbol) for symbol in symbols):
+        raise TypeError(f"state must be a list of sympy symbols, not {state!r}")
+    names = [symbol.name for symbol in symbols]
+    if len(set(names)) < len(names):
+        raise ValueError(f"state names a symbol twice: {names}")
+    if t.name in names:
+        raise ValueError("t is the time symbol, and cannot be a coordinate of the state")
+    return symbols

@@ -1,0 +1,133 @@
+"""A law at one time, with the checks that stand between it and a wrong number."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from bulktail.densities.fit import Density
+from bulktail.runtime import check_seed, whole_number
+
+# Two solutions must give a moment alike to this fraction of its size, or to the law's error.
+_MOMENT_AGREEMENT = 0.05
+
+
+@dataclass(frozen=True)
+class Coordinate:
+    """`finite_moments` is the highest order known to exist; `lower` bounds the support."""
+
+    name: str
+    finite_moments: int | None
+    lower: float | None
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """The joint law of some coordinates. `check` is a second solution for the same law."""
+
+    density: Density
+    check: Density
+    coordinates: tuple[Coordinate, ...]
+
+    def logpdf(self, x: Any) -> np.ndarray:
+        points, shape = self._points(x, "x")
+        values = self.density.logpdf(points)
+        values[np.isinf(points).any(axis=1) | (points < self._lower).any(axis=1)] = -np.inf
+        return values.reshape(shape)[()]
+
+    def pdf(self, x: Any) -> np.ndarray:
+        return np.exp(self.logpdf(x))
+
+    def chf(self, u: Any) -> np.ndarray:
+        points, shape = self._points(u, "u")
+        if np.isinf(points).any():
+            raise ValueError("u must be finite")
+        return self.density.chf(points).reshape(shape)[()]
+
+    def sample(self, n: int, seed: int | None = None) -> np.ndarray:
+        """An array (n, d)."""
+        rng = np.random.default_rng(check_seed(seed))
+        x = self.density.sample(whole_number("n", n), rng)
+        # The little mass that the units spill over a boundary is folded back.
+        bounded = np.isfinite(self._lower)
+        x[:, bounded] = self._lower[bounded] + np.abs(x[:, bounded] - self._lower[bounded])
+        return x
+
+    def moment(self, order: Any, central: bool = False) -> float:
+        """The mean of the product of each coordinate to its power in `order`."""
+        powers = [whole_number("order", k) for k in np.atleast_1d(order).tolist()]
+        if len(powers) != len(self.coordinates):
+            raise ValueError(f"order must have {len(self.coordinates)} entries, not {len(powers)}")
+        self._check_existence(powers)
+        used = [axis for axis, power in enumerate(powers) if power]
+        if not used:
+            return 1.0
+        powers = [powers[axis] for axis in used]
+        ours, theirs = self.density.marginal(used), self.check.marginal(used)
+        margins = [ours.marginal([i]) for i in range(len(used))]
+        origin = [margin.moment([1], [0.0]) if central else 0.0 for margin in margins]
+        value = ours.moment(powers, origin)
+        sizes = [
+            max(_width(margin, about) ** power, abs(margin.moment([power], [about])))
+            for margin, power, about in zip(margins, powers, origin, strict=True)
+        ]
+        other = theirs.moment(powers, origin)
+        if not abs(value - other) <= _MOMENT_AGREEMENT * max(abs(value), np.prod(sizes)):
+            raise ValueError(
+                f"the moment of order {order} rests on tails beyond this law's accuracy: two "
+                f"solutions give {value:.4g} and {other:.4g}. Solve with a smaller tol"
+            )
+        return value
+
+    def mean(self) -> np.ndarray:
+        return np.array([self.moment(row) for row in np.eye(len(self.coordinates), dtype=int)])
+
+    def cov(self) -> np.ndarray:
+        unit = np.eye(len(self.coordinates), dtype=int)
+        result = np.empty(unit.shape)
+        for i, j in zip(*np.triu_indices(len(unit)), strict=True):
+            result[i, j] = result[j, i] = self.moment(unit[i] + unit[j], central=True)
+        return result
+
+    @property
+    def _lower(self) -> np.ndarray:
+        return np.array([-np.inf if c.lower is None else c.lower for c in self.coordinates])
+
+    def _check_existence(self, powers: Sequence[int]) -> None:
+        heavy = [
+            (c, power)
+            for c, power in zip(self.coordinates, powers, strict=True)
+            if power and c.finite_moments is not None
+        ]
+        for coordinate, _ in heavy:
+            if sum(power for _, power in heavy) > (coordinate.finite_moments or 0):
+                raise ValueError(
+                    f"a moment of order {sum(powers)} need not exist: {coordinate.name} is driven by "
+                    f"a start or by jump sizes with none above order {coordinate.finite_moments}"
+                )
+
+    def _points(self, x: Any, name: str) -> tuple[np.ndarray, tuple[int, ...]]:
+        """`x` as (n, d), and the shape of a result for it."""
+        d = len(self.coordinates)
+        array = real_array(x, name)
+        if d == 1 and (array.ndim < 2 or array.shape[-1] != 1):
+            array = array[..., None]
+        if array.shape[-1:] != (d,):
+            raise ValueError(f"{name} must have shape (..., {d}), not {array.shape}")
+        return array.reshape(-1, d), array.shape[:-1]
+
+
+def real_array(values: Any, name: str) -> np.ndarray:
+    array = np.asarray(values)
+    if array.dtype.kind not in "fiu":
+        raise TypeError(f"{name} must hold real numbers, not {array.dtype}")
+    if np.isnan(array).any():
+        raise ValueError(f"{name} holds NaN")
+    return array.astype(float, copy=False)
+
+
+def _width(margin: Density, about: float) -> float:
+    """A size for the values that a heavy tail cannot inflate."""
+    draws = margin.sample(256, np.random.default_rng(0))
+    return float(np.quantile(np.abs(draws - about), 0.9))
