@@ -1,0 +1,18 @@
+"""Part II: price files, tail statistics, and generators of heavy-tailed data."""
+
+from bulktail.extremes.fitting import PoorFitWarning, fit_generator
+from bulktail.extremes.generator import Generator
+from bulktail.extremes.prices import read_prices
+from bulktail.extremes.returns import joint_losses, log_returns
+from bulktail.extremes.tails import log_qq, tail_index
+
+__all__ = [
+    "Generator",
+    "PoorFitWarning",
+    "fit_generator",
+    "joint_losses",
+    "log_qq",
+    "log_returns",
+    "read_prices",
+    "tail_index",
+]

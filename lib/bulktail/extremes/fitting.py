@@ -1,0 +1,101 @@
+"""`fit_generator`: check the data, train, and check the result."""
+
+import warnings
+
+import numpy as np
+from scipy.stats import ks_2samp
+
+from bulktail.extremes.generator import Generator
+from bulktail.extremes.isolation import isolated
+from bulktail.extremes.models import MODELS
+from bulktail.extremes.models.shallow import rank_correlations
+from bulktail.extremes.tables import Data, Layout, as_matrix
+from bulktail.extremes.training.game import train
+from bulktail.runtime import Device, check_seed, pick_device
+
+DEFAULT_MODEL = "ev-gan"
+FEWEST_ROWS = 100
+MOST_COLUMNS = 64
+MOST_TIES = 0.1
+_CHECKED_ROWS = 20_000
+
+
+class PoorFitWarning(UserWarning):
+    """The trained generator's rows are plainly unlike the data."""
+
+
+def fit_generator(
+    data: Data,
+    model: str | None = None,
+    *,
+    seed: int | None = None,
+    device: Device = None,
+    progress: bool = True,
+) -> Generator:
+    """Train a generator of rows like those of `data`, which are taken to be independent.
+
+    `model` is "ev-gan" (the default: positive data, power-law tails) or "gan" (any sign, bounded
+    tails). Data that the model cannot represent are refused before training.
+    """
+    model = DEFAULT_MODEL if model is None else model
+    if not isinstance(model, str) or model not in MODELS:
+        raise ValueError(f"model must be one of {', '.join(map(repr, MODELS))}, not {model!r}")
+    seed, target = check_seed(seed), pick_device(device)
+    values, layout = as_matrix(data)
+    _check_learnable(values, layout)
+    rng = np.random.default_rng(seed)
+    with isolated(target, gradients=True):
+        network = MODELS[model].untrained(values, layout, rng)
+        train(network, values, rng, target, progress)
+    generator = Generator(model, network, layout, seed, len(values))
+    sample = np.asarray(generator.sample(_CHECKED_ROWS, seed=0, device=target))
+    if not np.isfinite(sample).all():
+        raise FloatingPointError(
+            f"{model!r} diverged on these data: look for a few values many orders of magnitude "
+            "beyond the rest"
+        )
+    for complaint in mismatches(values, sample.reshape(_CHECKED_ROWS, -1), layout):
+        warnings.warn(f"{model!r} fits poorly: {complaint}", PoorFitWarning, stacklevel=2)
+    return generator
+
+
+def mismatches(values: np.ndarray, sample: np.ndarray, layout: Layout) -> list[str]:
+    """Where a sample's margins or rank correlations are far outside the data's own noise."""
+    allowed = 0.03 + 1.5 / np.sqrt(len(values))
+    gaps = ks_2samp(values, sample, axis=0, method="asymp").statistic
+    complaints = [
+        f"the distribution function of {layout.column(position)} is off by {gap:.2f}. Separate "
+        "clusters or coarse rounding do this; fit each cluster apart"
+        for position, gap in enumerate(gaps)
+        if gap > allowed
+    ]
+    observed, generated = rank_correlations(values), rank_correlations(sample)
+    worst = np.unravel_index(abs(observed - generated).argmax(), observed.shape)
+    if abs(observed - generated)[worst] > 2.5 * allowed:
+        first, second = (layout.column(int(position)) for position in worst)
+        complaints.append(
+            f"{first} and {second} have rank correlation {observed[worst]:.2f} in the data, but "
+            f"{generated[worst]:.2f} when generated. Fit fewer columns at a time"
+        )
+    return complaints
+
+
+def _check_learnable(values: np.ndarray, layout: Layout) -> None:
+    rows, columns = values.shape
+    if rows < FEWEST_ROWS:
+        raise ValueError(
+            f"a generator needs at least {FEWEST_ROWS} rows, one for each observation; "
+            f"data has shape {values.shape}"
+        )
+    if columns > MOST_COLUMNS:
+        raise ValueError(f"a generator takes at most {MOST_COLUMNS} columns; data has {columns}")
+    for position, column in enumerate(values.T):
+        distinct, counts = np.unique(column, return_counts=True)
+        if len(distinct) == 1:
+            raise ValueError(f"{layout.column(position)} is constant: leave it out")
+        if counts.max() > MOST_TIES * rows:
+            raise ValueError(
+                f"{layout.column(position)} equals {distinct[counts.argmax()]:g} in "
+                f"{counts.max() / rows:.0%} of the rows, and these generators make continuous "
+                f"values (they accept {MOST_TIES:.0%}). Fit the other rows, or leave the column out"
+            )

@@ -1,0 +1,82 @@
+"""A fitted generator: sample it, save it, load it."""
+
+import copy
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import torch
+
+from bulktail.extremes.isolation import isolated
+from bulktail.extremes.models import MODELS, ShallowNetwork
+from bulktail.extremes.tables import Layout
+from bulktail.runtime import Device, check_seed, pick_device, whole_number
+from bulktail.storage import FilePath, ModelFileError, write_model
+
+_VALUES_PER_CHUNK = {"cpu": 2**13, "cuda": 2**19}
+
+
+class Generator:
+    """What `fit_generator` returns. `model`, `seed` and `rows` record how it was fitted."""
+
+    def __init__(
+        self, model: str, network: ShallowNetwork, layout: Layout, seed: int | None, rows: int
+    ) -> None:
+        self.model = model
+        self.network = network
+        self.seed = seed
+        self.rows = rows
+        self._layout = layout
+
+    @property
+    def dimension(self) -> int:
+        return len(self.network.centre)
+
+    def __repr__(self) -> str:
+        return (
+            f"Generator(model={self.model!r}, dimension={self.dimension}, rows={self.rows}, "
+            f"seed={self.seed})"
+        )
+
+    def sample(self, n: int, seed: int | None = None, device: Device = None) -> Any:
+        """`n` independent rows, in the units and the form of the data that were fitted."""
+        n = whole_number("n", n)
+        rng = np.random.default_rng(check_seed(seed))
+        target = pick_device(device)
+        values = np.empty((n, self.dimension))
+        chunk = _VALUES_PER_CHUNK[target.type] // self.dimension
+        with isolated(target, gradients=False):
+            network = copy.deepcopy(self.network).to(target)
+            for start in range(0, n, chunk):
+                block = values[start : start + chunk]
+                # Double precision reaches probabilities of 1e-16; single would stop at 6e-8.
+                survival = torch.from_numpy(1 - rng.random(block.shape)).to(target)
+                block[:] = network.to_data(network(survival)).cpu().numpy()
+        return self._layout.wrap(values)
+
+    def save(self, path: FilePath) -> None:
+        """Write one file, which `bulktail.load` reads."""
+        layout = self._layout.to_json()
+        settings = {"model": self.model, "seed": self.seed, "rows": self.rows, "layout": layout}
+        write_model(path, "generator", self.network.arrays(), settings)
+
+    @classmethod
+    def from_saved(
+        cls, arrays: Mapping[str, np.ndarray], settings: Mapping[str, Any]
+    ) -> "Generator":
+        """Rebuild a generator from what `save` wrote."""
+        model = settings.get("model")
+        if model not in MODELS:
+            raise ModelFileError(
+                f"the file holds a {model!r} generator, which this release does not know: "
+                "upgrade bulktail"
+            )
+        try:
+            layout = Layout.from_json(settings["layout"])
+            loaded = cls(model, MODELS[model](arrays), layout, settings["seed"], settings["rows"])
+            loaded.sample(1, seed=0, device="cpu")
+        except (AttributeError, IndexError, KeyError, RuntimeError, TypeError, ValueError) as error:
+            raise ModelFileError(
+                f"the file's contents do not make a {model!r} generator ({error!r})"
+            ) from error
+        return loaded

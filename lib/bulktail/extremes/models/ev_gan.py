@@ -1,0 +1,69 @@
+"""The generator of Allouche, Girard and Gobet (2022).
+
+    X_m = s_m ((1 - Z_m^2) / 2) ^ -(G_m(Z) + sum_j beta_mj e_j(Z_m))
+
+G is one hidden ReLU layer, e_j are the six corrections, and s_m carries the data's unit.
+"""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from bulktail.extremes.corrections import corrections, growth
+from bulktail.extremes.models.shallow import ShallowNetwork, closest_columns, starting_arrays
+from bulktail.extremes.tables import Layout
+
+MOST_ZEROS = 0.02
+_STEEP_HEIGHT = 5.0
+_LARGEST_LOG = 700.0
+
+
+class EvGan(ShallowNetwork):
+    """Its outputs are standardised logarithms of the data."""
+
+    power_tail = True
+    floor: Tensor
+
+    @classmethod
+    def untrained(cls, values: np.ndarray, layout: Layout, rng: np.random.Generator) -> "EvGan":
+        _check_positive(values, layout)
+        floor = np.where(values > 0, values, np.inf).min(axis=0)
+        median, high = np.quantile(np.log(np.maximum(values, floor)), [0.5, 0.95], axis=0)
+        neighbours = closest_columns(values)
+        widths = np.geomspace(0.5, 1e-4, 7)
+        # Independent Pareto margins through the data's median and 95% point.
+        weights = np.r_[-1.0, 1.0, np.zeros(6 + neighbours.shape[1] * len(widths))]
+        scaling = {"centre": median, "spread": (high - median) / 2, "floor": floor}
+        return cls(starting_arrays(neighbours, weights, rng) | scaling | {"widths": widths})
+
+    def gain_and_fixed(self, survival: Tensor) -> tuple[Tensor, Tensor]:
+        gain = growth(survival)
+        # Hidden units of G that wake only when a neighbour's noise is near 1. They let columns be
+        # extreme together, and they vanish at Z_m = 1, where the tail index is set.
+        thresholds = (survival[:, self.neighbours, None] / self.widths).flatten(2)
+        steep = (survival[..., None] - thresholds).relu_().mul_(_STEEP_HEIGHT * gain[..., None])
+        log_scale = torch.ones_like(gain)
+        own = [torch.stack([log_scale, gain], dim=-1), gain[..., None] * corrections(survival)]
+        return gain, torch.cat([*own, steep], dim=-1)
+
+    def to_data(self, outputs: Tensor) -> Tensor:
+        return (self.centre + self.spread * outputs).clamp(-_LARGEST_LOG, _LARGEST_LOG).exp()
+
+    def from_data(self, values: Tensor) -> Tensor:
+        return (torch.maximum(values, self.floor).log() - self.centre) / self.spread
+
+
+def _check_positive(values: np.ndarray, layout: Layout) -> None:
+    for position, column in enumerate(values.T):
+        if (column < 0).any():
+            raise ValueError(
+                f"{layout.column(position)} has {(column < 0).sum()} negative values, and "
+                "'ev-gan' generates only positive ones. Pass positive losses, or use model='gan', "
+                "which takes signed data but has bounded tails"
+            )
+        if (column == 0).mean() > MOST_ZEROS:
+            raise ValueError(
+                f"{layout.column(position)} is zero in {(column == 0).mean():.1%} of the rows, and "
+                f"'ev-gan' generates only positive values (it accepts {MOST_ZEROS:.0%} of zeros). "
+                "Fit the rows where it is positive"
+            )

@@ -1,0 +1,1 @@
+"""The adversarial game: its batches, its discriminator and its steps."""
