@@ -11,6 +11,7 @@ from bulktail.densities.fit import FIRST_VOUCHED, Fit, Network
 from bulktail.densities.lattice.network import LatticeNetwork
 from bulktail.densities.marginal import Marginal
 from bulktail.densities.mixture import Mixture
+from bulktail.densities.rice import rice_rate
 from bulktail.densities.snapshot import Coordinate, Snapshot
 from bulktail.storage import FilePath, ModelFileError, write_model
 
@@ -80,6 +81,18 @@ class Law:
         coordinates = tuple(self._coordinates[axis] for axis in chosen)
         part = Snapshot(joint.density.marginal(chosen), joint.check.marginal(chosen), coordinates)
         return Marginal(part) if len(chosen) == 1 else part
+
+    def upcrossing_rate(self, level: Any, t: float, axis: int = 0) -> np.ndarray:
+        """Rice's mean number of times a coordinate rises through `level` in a unit of time."""
+        self.marginal(axis, t)
+        coordinate = self._coordinates[axis]
+        if coordinate.velocity is None:
+            raise ValueError(
+                f"Rice's formula needs a smooth path, but {coordinate.name} has noise or jumps of "
+                "its own, or a drift that is not a multiple of another coordinate"
+            )
+        index, multiple = coordinate.velocity
+        return rice_rate(self._at(t), [axis, int(index)], multiple, level)
 
     def save(self, path: FilePath) -> None:
         """Write one file that `bulktail.load` opens."""

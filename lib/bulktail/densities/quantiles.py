@@ -8,7 +8,7 @@ from bulktail.densities.mixture import Mixture
 
 _SMALLEST = 1e-12
 # The check is about ten times less accurate, so agreeing this well leaves an error under 10%.
-_AGREEMENT = 0.2
+AGREEMENT = 0.2
 
 
 class QuantileTable:
@@ -38,6 +38,6 @@ class QuantileTable:
         floors = []
         for ours, theirs in (self.cdf, check.cdf), (self.sf, check.sf):
             tail = ours(self.x)
-            doubtful = np.abs(theirs(self.x) - tail) > _AGREEMENT * tail
+            doubtful = np.abs(theirs(self.x) - tail) > AGREEMENT * tail
             floors.append(float(tail[doubtful].max(initial=_SMALLEST)))
         return floors[0], floors[1]

@@ -1,4 +1,4 @@
-"""An independent check: split-step Fourier for an oscillator x1'' = force(x1) - damping x1' + noise.
+"""An independent check: split-step Fourier for x1'' = force(x1) - damping x1' + noise.
 
 It shares no code with the solver, and reads no SDE. Each part of a step is exact in Fourier space.
 """

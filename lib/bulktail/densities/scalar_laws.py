@@ -103,11 +103,18 @@ class ScalarLaw:
         return int(np.argmin(finite))
 
     def quadrature(self, edges: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Nodes and probabilities for the mean of a function that is smooth between `edges`."""
+        """Nodes and probabilities for the mean of a function smooth between sorted `edges`."""
         if self.is_discrete:
             return self.atoms
         inside = edges[(edges > self.quantiles[0]) & (edges < self.quantiles[-1])]
         edges = np.union1d(inside, self.quantiles)
+        if self.is_normal:
+            # Even steps converge faster than panels, unless only a small part needs fine ones.
+            mean, deviation = self.frozen.mean(), self.frozen.std()
+            step = 0.7 * min(np.diff(inside).min(initial=np.inf) / (2 * deviation), 1.0)
+            if 16 / step < 4 * len(edges):
+                z = step * np.arange(-np.ceil(8 / step), np.ceil(8 / step) + 1)
+                return mean + deviation * z, step * st.norm.pdf(z)
         nodes, weights = gauss_panels(edges, 4)
         with np.errstate(all="ignore"):
             weights = np.nan_to_num(weights * self.frozen.pdf(nodes), posinf=0.0) + 1e-300

@@ -15,11 +15,16 @@ _MOMENT_AGREEMENT = 0.05
 
 @dataclass(frozen=True)
 class Coordinate:
-    """`finite_moments` is the highest order known to exist; `lower` bounds the support."""
+    """`finite_moments` is the highest order known to exist, and `lower` bounds the support.
+
+    A coordinate that moves at a multiple of another, and in no other way, has that one's index and
+    the multiple as its `velocity`.
+    """
 
     name: str
     finite_moments: int | None
     lower: float | None
+    velocity: Sequence[float] | None
 
 
 @dataclass(frozen=True)
@@ -73,7 +78,7 @@ class Snapshot:
             for margin, power, about in zip(margins, powers, origin, strict=True)
         ]
         other = theirs.moment(powers, origin)
-        if not abs(value - other) <= _MOMENT_AGREEMENT * max(abs(value), np.prod(sizes)):
+        if not abs(value - other) <= _MOMENT_AGREEMENT * max(abs(value), float(np.prod(sizes))):
             raise ValueError(
                 f"the moment of order {order} rests on tails beyond this law's accuracy: two "
                 f"solutions give {value:.4g} and {other:.4g}. Solve with a smaller tol"
@@ -103,8 +108,8 @@ class Snapshot:
         for coordinate, _ in heavy:
             if sum(power for _, power in heavy) > (coordinate.finite_moments or 0):
                 raise ValueError(
-                    f"a moment of order {sum(powers)} need not exist: {coordinate.name} is driven by "
-                    f"a start or by jump sizes with none above order {coordinate.finite_moments}"
+                    f"a moment of order {sum(powers)} need not exist: {coordinate.name} is driven "
+                    f"by a start or jump sizes with none above order {coordinate.finite_moments}"
                 )
 
     def _points(self, x: Any, name: str) -> tuple[np.ndarray, tuple[int, ...]]:

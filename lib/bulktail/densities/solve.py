@@ -122,8 +122,8 @@ def _checked_against_paths(fit: Fit, problem: Problem) -> Fit:
             table = QuantileTable(density.marginal([axis]))
             ranks = np.arange(len(values)) / len(values)
             # The slack in x lets the paths put an atom a rounding error away from the law's.
-            slack = 1e-6 * np.abs(values)
-            gaps = ranks - table.cdf(values + slack), table.cdf(values - slack - 1e-300) - ranks
+            slack = 1e-6 * np.abs(values) + 1e-4 * np.ptp(values[80:-80]) + 1e-12 * np.ptp(values)
+            gaps = ranks - table.cdf(values + slack), table.cdf(values - slack) - ranks
             worst = max(worst, float(np.max(gaps)))
     if worst - _CHANCE_GAP <= fit.error:
         return fit

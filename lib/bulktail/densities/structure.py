@@ -10,11 +10,22 @@ from bulktail.densities.symbolic import t
 
 def describe_coordinates(sde: SDE) -> list[Coordinate]:
     return [
-        Coordinate(x.name, None if np.isinf(order) else int(order), 0.0 if positive else None)
-        for x, order, positive in zip(
-            sde.state, _finite_moments(sde), sde.stays_positive, strict=True
+        Coordinate(
+            name=sde.state[axis].name,
+            finite_moments=None if np.isinf(order) else int(order),
+            lower=0.0 if sde.stays_positive[axis] else None,
+            velocity=_velocity(sde, axis),
         )
+        for axis, order in enumerate(_finite_moments(sde))
     ]
+
+
+def _velocity(sde: SDE, axis: int) -> tuple[int, float] | None:
+    noise = [*sde.diffusion[axis, :], *(jumps.coefficient[axis] for jumps in sde.jumps)]
+    multiple, rest = sde.drift[axis].as_independent(*sde.state, t, as_Add=False)
+    if any(noise) or rest not in sde.state or rest == sde.state[axis]:
+        return None
+    return sde.state.index(rest), float(multiple)
 
 
 def _finite_moments(sde: SDE) -> list[float]:

@@ -13,7 +13,7 @@ from torch import Tensor
 
 from bulktail.densities.equations import JumpMean
 from bulktail.densities.lattice.jump_terms import Arrivals
-from bulktail.densities.lattice.operators import Factor, Term
+from bulktail.densities.lattice.operators import Factor, Kernel, Term
 from bulktail.densities.sde import SDE
 from bulktail.densities.symbolic import numeric
 from bulktail.densities.units import Layer, Units
@@ -45,7 +45,7 @@ class ChfResidual:
                 # The powers of i that make each of _integrals real.
                 self.local[degrees] += sp.expand(factor * sp.I ** sum(map(sum, degrees)))
 
-    def terms(self, layer: Layer) -> list[Term]:
+    def terms(self, layer: Layer) -> list[Term | Kernel]:
         terms = [term for arrivals in self.arrivals for term in arrivals.terms(layer)]
         # Terms that differ along their first axis alone are summed, to save matrix products.
         summed: dict[tuple[int, tuple[Degrees, ...], sp.Expr], Tensor] = {}

@@ -1,56 +1,131 @@
-"""Where jumps carry each unit's mass: the integral term that both equations share."""
+"""Where jumps carry each unit's mass: the integral term that both equations share.
+
+By Parseval's identity its least-squares matrix is the same for the density and for the chf, and
+in the state space it needs no chf of the jump size, which scipy does not provide.
+"""
+
+import math
+from functools import lru_cache, reduce
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from bulktail.densities.equations import JumpMean, size_symbols
-from bulktail.densities.lattice.operators import Term
+from bulktail.densities.fit import OutOfReach
+from bulktail.densities.lattice.operators import Kernel, Term
+from bulktail.densities.scalar_laws import gauss_panels
 from bulktail.densities.sde import SDE
+from bulktail.densities.symbolic import numeric, t
 from bulktail.densities.units import Layer, Units, gaussian
+
+_CHUNK = 2**18
+_LARGEST_KERNEL = 100_000_000
 
 
 class Arrivals:
-    """An equation's term `rate * mean`, whose jumps move each x by (offset + slope x) Y.
-
-    By Parseval's identity its least-squares matrix is the same for the density and for the chf,
-    and in the state space it needs no chf of Y, which scipy does not provide.
-    """
+    """An equation's term `rate * mean`."""
 
     def __init__(self, sde: SDE, rate: float, mean: JumpMean) -> None:
         jumps = sde.jumps[size_symbols(sde).index(mean.args[1])]
-        self.rate, self.size = rate, jumps.size
-        self.moves: dict[int, tuple[float, float]] = {}
-        for axis, (x, coefficient) in enumerate(zip(sde.state, jumps.coefficient, strict=True)):
-            slope = coefficient.diff(x)
-            if coefficient.free_symbols - {x} or not slope.is_number:
-                raise ValueError(
-                    f"solve needs each jump coefficient to be a + b times its own coordinate, but "
-                    f"that of {x} is {coefficient}. sde.simulate takes any coefficient"
-                )
-            if not coefficient.is_zero:
-                self.moves[axis] = float(coefficient.subs(x, 0)), float(slope)
+        self.rate, self.size, self.state = rate, jumps.size, sde.state
+        self.levers = {axis: c for axis, c in enumerate(jumps.coefficient) if not c.is_zero}
+        self.symbols = set().union(*(lever.free_symbols for lever in self.levers.values()))
 
-    def terms(self, layer: Layer) -> list[Term]:
-        edges = [_size_edges(layer[axis], *move) for axis, move in self.moves.items()]
-        sizes, probabilities = map(torch.tensor, self.size.quadrature(np.concatenate(edges)))
+    def terms(self, layer: Layer) -> list[Term | Kernel]:
+        lines = {axis: self._as_line(axis) for axis in self.levers}
+        moves = {axis: line for axis, line in lines.items() if line}
+        return self._affine_terms(layer, moves) if len(moves) == len(lines) else [self._any(layer)]
+
+    def _as_line(self, axis: int) -> tuple[float, float] | None:
+        """The offset and slope of a coefficient that is affine in its own coordinate alone."""
+        x, lever = self.state[axis], self.levers[axis]
+        if lever.free_symbols <= {x} and lever.is_polynomial(x) and lever.diff(x).is_number:
+            return float(lever.subs(x, 0)), float(lever.diff(x))
+        return None
+
+    def _sizes(self, edges: list[np.ndarray]) -> tuple[Tensor, Tensor]:
+        """Jump sizes that stand for the whole law, and the rate of each."""
+        sizes, probabilities = self.size.quadrature(np.unique(np.concatenate(edges)))
         matter = probabilities > 1e-14
-        sizes, rates = sizes[matter].double(), self.rate * probabilities[matter].double()
-        if len(self.moves) == 1:
-            ((axis, move),) = self.moves.items()
+        return torch.tensor(sizes[matter]).double(), torch.tensor(self.rate * probabilities[matter])
+
+    def _affine_terms(
+        self, layer: Layer, moves: dict[int, tuple[float, float]]
+    ) -> list[Term | Kernel]:
+        """A unit lands as a Gaussian, so only the mean over the size needs a quadrature."""
+        edges = []
+        for axis, (offset, slope) in moves.items():
+            centres = layer[axis].centres.numpy()
+            edges.append(_size_edges(layer[axis], centres, offset + slope * centres, slope))
+        sizes, rates = self._sizes(edges)
+        if len(moves) == 1:
+            ((axis, move),) = moves.items()
             units = layer[axis]
-            chunk = max(1, 2**17 // len(units) ** 2)
+            chunk = max(1, _CHUNK // len(units) ** 2)
             pairs = zip(sizes.split(chunk), rates.split(chunk), strict=True)
             total = sum(torch.tensordot(r, _landings(units, *move, y), 1) for y, r in pairs)
             return [Term({axis: units.in_basis(torch.as_tensor(total))})]
-        landings = {
-            axis: layer[axis].in_basis(_landings(layer[axis], *move, sizes))
-            for axis, move in self.moves.items()
+        stacks = {
+            a: layer[a].in_basis(_landings(layer[a], *move, sizes)) for a, move in moves.items()
         }
         return [
-            Term({axis: matrices[i] for axis, matrices in landings.items()}, rate)
+            Term({axis: stack[i] for axis, stack in stacks.items()}, rate)
             for i, rate in enumerate(rates)
         ]
+
+    def _any(self, layer: Layer) -> Term | Kernel:
+        """For any other coefficient, the mass at each node is followed to where it lands."""
+        moved = list(self.levers)
+        read = [a for a, x in enumerate(self.state) if x in self.symbols and a not in moved]
+        entries = math.prod(len(layer[axis]) for axis in [*read, *moved, *moved])
+        if entries > _LARGEST_KERNEL or len(moved) > 2:
+            raise OutOfReach(
+                f"the jump coefficients {list(self.levers.values())} link too many units"
+            )
+        if t in self.symbols:
+            matrices = lru_cache(4)(lambda time: self._kernel(layer, read, moved, time))
+            return Kernel(read, moved, matrices, 5e4 * entries)
+        matrix = self._kernel(layer, read, moved, 0.0)
+        return Term({0: matrix[0]}) if len(layer) == 1 else Kernel(read, moved, matrix, 5 * entries)
+
+    def _kernel(self, layer: Layer, read: list[int], moved: list[int], time: float) -> Tensor:
+        """One matrix over the `moved` axes for each node of the axes that are only `read`."""
+        points = {axis: layer[axis].nodes.numpy() for axis in [*read, *moved]}
+        if len(layer) == 1:
+            # One dimension can afford sources much closer together than the units.
+            points[0], cells = (p.ravel() for p in gauss_panels(layer[0].subdivided(1, 2), 4))
+        mesh = dict(zip(points, np.meshgrid(*points.values(), indexing="ij"), strict=True))
+        x = [mesh[axis].ravel() if axis in mesh else 0.0 for axis in range(len(layer))]
+        with np.errstate(all="ignore"):
+            values = numeric(self.state, tuple(self.levers.values()))(*x, np.float64(time))
+        levers = np.nan_to_num(np.broadcast_arrays(x[moved[0]], *values)[1:], posinf=0, neginf=0)
+        origins = np.array([x[axis] for axis in moved])
+        some = slice(None, None, 1 + origins.shape[1] // 300)
+        along_axes = list(zip(moved, origins, levers, strict=True))
+        sizes, rates = self._sizes(
+            [_size_edges(layer[a], o[some], c[some]) for a, o, c in along_axes]
+        )
+
+        rows = []
+        chunk = max(1, _CHUNK // (len(sizes) * len(layer[moved[0]])))
+        for first in range(0, origins.shape[1], chunk):
+            part = slice(first, first + chunk)
+            hits = []
+            for axis, origin, lever in along_axes:
+                landing = torch.tensor(origin[part, None]) + torch.tensor(lever[part, None]) * sizes
+                hits.append(layer[axis](landing.flatten()).unflatten(0, landing.shape))
+            if len(moved) == 1:
+                rows.append(rates @ hits[0] @ layer[moved[0]].basis)
+            else:
+                joint = (hits[0] * rates[:, None]).mT @ hits[1]
+                rows.append((layer[moved[0]].basis.T @ joint @ layer[moved[1]].basis).flatten(1))
+        kernel = torch.cat(rows)
+        if len(layer) == 1:
+            sources = layer[0](torch.from_numpy(points[0])) @ layer[0].basis
+            return ((kernel.T * torch.from_numpy(cells)) @ sources)[None]
+        masses = reduce(torch.kron, [layer[axis].masses for axis in moved])
+        return kernel.unflatten(0, (-1, len(masses))).mT * masses
 
 
 def _landings(units: Units, offset: float, slope: float, sizes: Tensor) -> Tensor:
@@ -61,14 +136,19 @@ def _landings(units: Units, offset: float, slope: float, sizes: Tensor) -> Tenso
     return gaussian(units.centres[:, None] - centres, units.variances[:, None] + variances)
 
 
-def _size_edges(units: Units, offset: float, slope: float) -> np.ndarray:
-    """Jump sizes close enough together that every overlap is smooth between them."""
-    centres, variances = units.centres.numpy(), units.variances.numpy()
-    lever = offset + slope * centres
-    moving = lever != 0
-    sizes = (centres[:, None] - centres[moving]) / lever[moving]
-    widths = np.sqrt(variances[:, None] + variances[moving] * (1 + slope * sizes) ** 2)
-    # Rounding to powers of two makes most of the N^2 candidates coincide.
-    grain = 2.0 ** np.floor(np.log2(2 * widths / np.abs(lever[moving])))
+def _size_edges(
+    units: Units, origins: np.ndarray, levers: np.ndarray, slope: float | None = None
+) -> np.ndarray:
+    """Jump sizes close enough together that the mass reaching each unit is smooth between them.
+
+    With a `slope` the origins are the units' own centres, and their widths smooth it further.
+    """
+    moving = levers != 0
+    sizes = (units.centres.numpy()[:, None] - origins[moving]) / levers[moving]
+    variances = units.variances.numpy()[:, None]
+    if slope is not None:
+        variances = variances + variances.T[:, moving] * (1 + slope * sizes) ** 2
+    # Rounding to powers of two makes most of the candidates coincide.
+    grain = 2.0 ** np.floor(np.log2(2 * np.sqrt(variances) / np.abs(levers[moving])))
     below = np.floor(sizes / grain) * grain
     return np.unique([below, below + grain])

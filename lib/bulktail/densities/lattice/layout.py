@@ -13,6 +13,7 @@ from torch import Tensor
 from bulktail.densities.units import Layer, Units, along
 
 _FILTER_ORDER = 16
+_DAMPING = 2.0
 _MARGIN = 4  # new layouts aim this many times below the roughness that ends them
 _EDGE = 2  # units at each end that must stay empty
 _PADDING = 4  # units that a new layout puts beyond the mass
@@ -47,6 +48,11 @@ class Survey:
         mass, roughness = np.fmax(self.mass, other.mass), np.fmax(self.roughness, other.roughness)
         return Survey(self.units, mass, roughness)
 
+    def occupied(self, resolution: Resolution) -> np.ndarray:
+        """The centres of the units that hold mass, stacked on that mass."""
+        # Less than a grain may be ripple, and following ripple would widen the layer for ever.
+        return np.stack([self.units.centres.numpy(), self.mass])[:, self.mass > resolution.grain]
+
     def is_resolved(self, resolution: Resolution, reach: tuple[float, float]) -> bool:
         centres = self.units.centres
         at_edges = max(self.mass[:_EDGE].max(), self.mass[-_EDGE:].max()) / 2
@@ -60,8 +66,7 @@ class Survey:
         # The filter's order bounds how fast roughness can rise, so coarsening is cautious.
         change = np.clip(slack ** np.where(slack > 1, 1 / _FILTER_ORDER, 1 / 7), 0.5, 1.5)
         gaps = np.gradient(centres) * change
-        # Less than a grain may be ripple, and following ripple would widen the layer for ever.
-        occupied = centres[self.mass > resolution.grain]
+        occupied = self.occupied(resolution)[0]
         span = occupied.min(initial=reach[0]), occupied.max(initial=reach[1])
         return place_units(centres, gaps, span, resolution)
 
@@ -76,18 +81,28 @@ def survey(layer: Layer, amplitudes: Tensor) -> list[Survey]:
             if other != axis:
                 profiles = [along(masses[other][None], p, other) for p in profiles]
         marginal, roughness = (profile.flatten().cpu() for profile in profiles)
-        mass = (units.rotation @ marginal) * units.orthonormal.sum(0)
-        surveys.append(Survey(units, mass.numpy(), roughness.numpy()))
+        sizes = units.orthonormal.sum(0)
+        mass = (units.rotation @ marginal) * sizes
+        surveys.append(Survey(units, mass.numpy(), (roughness * sizes).numpy()))
     return surveys
+
+
+def ripple_damping(units: Units, speeds: np.ndarray) -> Tensor:
+    """A matrix that damps what alternates from unit to unit, as fast as `speeds` cross a unit.
+
+    Such ripple travels against the drift, and would carry false mass out into the tails.
+    """
+    ripple = _high_pass(units)
+    return -_DAMPING * ripple.T @ ((torch.from_numpy(speeds) / units.widths)[:, None] * ripple)
 
 
 @lru_cache(maxsize=16)
 def _high_pass(units: Units) -> Tensor:
-    """From amplitudes to the mass that alternates in sign from unit to unit."""
+    """The part of the amplitudes that alternates in sign from unit to unit."""
     k = np.arange(_FILTER_ORDER + 1)
     stencil = (-1.0) ** k * binom(_FILTER_ORDER, k) / 2**_FILTER_ORDER
     filtered = convolve1d(units.rotation.numpy(), stencil, axis=0, mode="constant")
-    return units.orthonormal.sum(0)[:, None] * torch.from_numpy(filtered)
+    return torch.from_numpy(filtered)
 
 
 def place_units(

@@ -3,11 +3,13 @@
 from bisect import bisect_left
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from bulktail.densities.lattice.atoms import Atoms, MixtureWithAtoms
 from bulktail.densities.mixture import Mixture
 from bulktail.densities.units import Layer, Units
 
@@ -29,10 +31,10 @@ class Stretch:
 
 
 class LatticeNetwork:
-    kind = "lattice"
+    kind: ClassVar[str] = "lattice"
 
-    def __init__(self, stretches: list[Stretch]) -> None:
-        self.stretches = stretches
+    def __init__(self, stretches: list[Stretch], atoms: Atoms | None) -> None:
+        self.stretches, self.atoms = stretches, atoms
 
     @property
     def t_max(self) -> float:
@@ -49,15 +51,24 @@ class LatticeNetwork:
         length = stretch.times[k] - stretch.times[k - 1]
         start, end = stretch.knots[k - 1].double(), stretch.knots[k].double()
         weights = hermite(start, end, length, (time - stretch.times[k - 1]) / length)
+        if self.atoms:
+            positions, masses = self.atoms.at(time)
+            total = float(weights.sum()) + masses.sum()
+            return MixtureWithAtoms(stretch.layer, weights / total, positions, masses / total)
         return Mixture(stretch.layer, weights / weights.sum())
 
     def mass_defect(self) -> float:
         """The furthest that the total mass strayed from 1."""
-        knots = (knot for stretch in self.stretches for knot in stretch.knots)
-        return max(abs(float(knot[0].sum(dtype=torch.float64)) - 1) for knot in knots)
+        totals = [
+            float(knot[0].sum(dtype=torch.float64))
+            + (self.atoms.at(time)[1].sum() if self.atoms else 0)
+            for stretch in self.stretches
+            for time, knot in zip(stretch.times, stretch.knots, strict=True)
+        ]
+        return float(np.abs(np.subtract(totals, 1)).max())
 
     def arrays(self) -> dict[str, np.ndarray]:
-        arrays = {}
+        arrays = {"atoms": self.atoms.table} if self.atoms else {}
         for i, stretch in enumerate(self.stretches):
             arrays[f"{i}.times"] = np.array(stretch.times)
             arrays[f"{i}.knots"] = torch.stack(stretch.knots).numpy()
@@ -72,4 +83,4 @@ class LatticeNetwork:
             knots = torch.from_numpy(arrays[f"{name}.knots"])
             layer = tuple(Units(*arrays[f"{name}.units.{axis}"]) for axis in range(knots.ndim - 2))
             stretches.append(Stretch(layer, arrays[f"{name}.times"].tolist(), list(knots)))
-        return cls(stretches)
+        return cls(stretches, Atoms(arrays["atoms"]) if "atoms" in arrays else None)

@@ -1,7 +1,7 @@
 """The right-hand side of an equation, acting on the amplitudes of one hidden layer."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 import torch
@@ -19,40 +19,100 @@ class Term:
     matrices: dict[int, Tensor]
     factor: Factor = None
 
+    def __call__(self, amplitudes: Tensor, time: float) -> Tensor:
+        if self.factor is not None:
+            amplitudes = amplitudes * _at_time(self.factor, time, amplitudes.device)
+        for axis, matrix in self.matrices.items():
+            amplitudes = along(matrix, amplitudes, axis)
+        return amplitudes
+
+    def to(self, device: torch.device) -> "Term":
+        matrices = {axis: matrix.to(device) for axis, matrix in self.matrices.items()}
+        return Term(
+            matrices, self.factor.to(device) if isinstance(self.factor, Tensor) else self.factor
+        )
+
+    def cost(self, shape: torch.Size) -> float:
+        """In multiplications, with an allowance for memory traffic and for each call's overhead."""
+        overhead = 2e6 if callable(self.factor) else 3e5
+        return sum(shape[axis] + 30 for axis in self.matrices) * shape.numel() + overhead
+
+
+@dataclass
+class Kernel:
+    """`factor` has a full matrix over the `moved` axes for each node of the `read` axes."""
+
+    read: list[int]
+    moved: list[int]
+    factor: Tensor | Callable[[float], Tensor]
+    work: float
+
+    def __call__(self, amplitudes: Tensor, time: float) -> Tensor:
+        matrices = _at_time(self.factor, time, amplitudes.device)
+        axes = [*self.read, *self.moved]
+        front = list(range(len(axes)))
+        ordered = amplitudes.movedim(axes, front)
+        product = matrices @ ordered.reshape(*matrices.shape[:2], -1)
+        return product.reshape(ordered.shape).movedim(front, axes)
+
+    def to(self, device: torch.device) -> "Kernel":
+        return (
+            replace(self, factor=self.factor.to(device))
+            if isinstance(self.factor, Tensor)
+            else self
+        )
+
+    def cost(self, shape: torch.Size) -> float:
+        return self.work
+
+
+def _at_time(
+    factor: Tensor | Callable[[float], Tensor], time: float, device: torch.device
+) -> Tensor:
+    return factor if isinstance(factor, Tensor) else factor(time).to(device)
+
 
 class Residual(Protocol):
     """An equation for the law, able to say how it moves the amplitudes of any hidden layer."""
 
-    def terms(self, layer: Layer) -> list[Term]: ...
+    def terms(self, layer: Layer) -> list[Term | Kernel]: ...
 
 
 class Operator:
     """The rate of the amplitudes that leaves the least mean squared residual."""
 
-    def __init__(self, terms: Sequence[Term], shape: Sequence[int], device: torch.device) -> None:
-        self.shape, self.device = tuple(shape), device
-        self.terms = [
-            Term(
-                {axis: matrix.to(device) for axis, matrix in term.matrices.items()},
-                term.factor.to(device) if isinstance(term.factor, Tensor) else term.factor,
-            )
-            for term in _merged(terms)
-        ]
+    def __init__(
+        self,
+        terms: Sequence[Term | Kernel],
+        shape: torch.Size,
+        device: torch.device,
+        source: Callable[[float], Tensor] | None = None,
+    ) -> None:
+        self.shape, self.device, self.source = shape, device, source
+        self.terms = [term.to(device) for term in _merged(terms)]
         self.is_autonomous = not any(callable(term.factor) for term in self.terms)
-        lengths = sum(self.shape[axis] + 30 for term in self.terms for axis in term.matrices)
-        # In multiplications, with an allowance for memory traffic and for each call's overhead.
-        self.cost = lengths * torch.Size(shape).numel() + 3e5 * (len(self.terms) + 1)
+        self.cost = sum(term.cost(shape) for term in self.terms) + (1e7 if source else 3e5)
         self._probe: Tensor | None = None
 
     def __call__(self, amplitudes: Tensor, time: float) -> Tensor:
-        total = None
-        for term in self.terms:
-            factor = term.factor(time).to(self.device) if callable(term.factor) else term.factor
-            part = amplitudes if factor is None else amplitudes * factor
-            for axis, matrix in term.matrices.items():
-                part = along(matrix, part, axis)
-            total = part if total is None else total.add_(part)
-        return torch.zeros_like(amplitudes) if total is None else total
+        rate = self._linear_part(amplitudes, time)
+        return rate.add_(self.source(time).to(self.device)) if self.source else rate
+
+    @property
+    def matrix(self) -> Tensor | None:
+        """The linear part, if it is one constant matrix."""
+        first = self.terms[0]
+        return (
+            first.matrices[0]
+            if len(self.terms) == 1 and isinstance(first, Term) and len(self.shape) == 1
+            else None
+        )
+
+    def _linear_part(self, amplitudes: Tensor, time: float) -> Tensor:
+        total = self.terms[0](amplitudes, time)
+        for term in self.terms[1:]:
+            total.add_(term(amplitudes, time))
+        return total
 
     def spectral_radius(self, time: float) -> float:
         """By power iteration, which later calls continue."""
@@ -63,20 +123,20 @@ class Operator:
             self._probe, repeats = self._probe.to(self.device), 24
         growth = []
         for _ in range(repeats):
-            image = self(self._probe, time)
+            image = self._linear_part(self._probe, time)
             growth.append(image.norm() / self._probe.norm())
             self._probe = torch.where(growth[-1] > 0, image / growth[-1], self._probe)
         return float(torch.stack(growth[-2:]).max())
 
 
-def _merged(terms: Sequence[Term]) -> list[Term]:
+def _merged(terms: Sequence[Term | Kernel]) -> list[Term | Kernel]:
     """Sum the terms that are one plain matrix along the same axis."""
     plain: dict[int, Tensor] = {}
     others = []
     for term in terms:
-        if term.factor is None and len(term.matrices) == 1:
+        if isinstance(term, Term) and term.factor is None and len(term.matrices) == 1:
             ((axis, matrix),) = term.matrices.items()
             plain[axis] = plain.get(axis, 0) + matrix
         else:
             others.append(term)
-    return [Term({axis: matrix}) for axis, matrix in plain.items()] + others
+    return [*(Term({axis: matrix}) for axis, matrix in plain.items()), *others]

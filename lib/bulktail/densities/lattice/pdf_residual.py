@@ -10,7 +10,7 @@ from torch import Tensor
 
 from bulktail.densities.equations import JumpMean
 from bulktail.densities.lattice.jump_terms import Arrivals
-from bulktail.densities.lattice.operators import Factor, Term
+from bulktail.densities.lattice.operators import Factor, Kernel, Term
 from bulktail.densities.scalar_laws import gauss_panels
 from bulktail.densities.sde import SDE
 from bulktail.densities.symbolic import numeric, radicands, t
@@ -47,7 +47,7 @@ class PdfResidual:
             else:
                 self._add({0: 0}, term / density)
 
-    def terms(self, layer: Layer) -> list[Term]:
+    def terms(self, layer: Layer) -> list[Term | Kernel]:
         terms = [term for arrivals in self.arrivals for term in arrivals.terms(layer)]
         for derivatives, rest in self.local.items():
             matrices = {d.axis: self._matrix(layer[d.axis], d) for d in derivatives}
@@ -78,7 +78,8 @@ class PdfResidual:
         points = torch.from_numpy(x)
         trial = units(points)
         slope = (points[:, None] - units.centres) / units.variances
-        test = trial * [1, slope, slope**2 - 1 / units.variances][derivative.order]
+        factors = torch.ones_like(slope), slope, slope**2 - 1 / units.variances
+        test = trial * factors[derivative.order]
         return units.in_basis((test.T * (values * torch.from_numpy(weights))) @ trial)
 
     def _at_nodes(self, layer: Layer, expression: sp.Expr) -> Factor:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from bulktail.densities.fit import Fit, OutOfReach, Problem
+from bulktail.densities.lattice.atoms import has_atoms
 from bulktail.densities.lattice.chf_residual import ChfResidual
 from bulktail.densities.lattice.layout import Resolution
 from bulktail.densities.lattice.network import LatticeNetwork
@@ -11,6 +12,7 @@ from bulktail.densities.lattice.start import Start
 from bulktail.densities.lattice.trainer import MOST_WORK, Trainer
 from bulktail.densities.quantiles import QuantileTable
 from bulktail.densities.sde import SDE
+from bulktail.densities.symbolic import t
 
 MOST_DIMENSIONS = 4
 _FINEST_GRAIN = 1e-11
@@ -26,7 +28,7 @@ def fit_lattice(problem: Problem) -> Fit:
             f"the lattice network takes up to {MOST_DIMENSIONS} dimensions, not {sde.dimension}"
         )
     residual = ChfResidual(sde) if problem.equation == "chf" else PdfResidual(sde)
-    metric = "cdf" if _keeps_a_step(sde) else "L1"
+    metric = "cdf" if has_atoms(sde) or _keeps_a_step(sde) else "L1"
     spread = _early_spread(problem)
     work = 0.0
 
@@ -39,11 +41,12 @@ def fit_lattice(problem: Problem) -> Fit:
         return network
 
     def compare(fine: LatticeNetwork, coarse: LatticeNetwork) -> Fit:
-        gaps = [fine.at(t).distance(coarse.at(t), metric == "cdf") for t in problem.check_times]
+        gaps = [fine.at(s).distance(coarse.at(s), metric == "cdf") for s in problem.check_times]
         return Fit(fine, coarse, float(np.max([*gaps, fine.mass_defect()])), metric)
 
-    # The L1 error is about ten grains. Above two dimensions a finer grain costs far more.
-    grain, ratio = min(tol / 20, 1e-3), 10 if sde.dimension <= 2 else 4
+    # The error is ten to twenty grains. With a step, or many axes, a finer grain costs far more.
+    grain = min(tol / (20 if metric == "L1" else 40), 1e-3)
+    ratio = 10 if metric == "L1" and sde.dimension <= 2 else 4
     latest = train(grain)
     fit = Fit(latest, latest, np.inf, metric)
     while not fit.error <= tol:
@@ -58,7 +61,7 @@ def fit_lattice(problem: Problem) -> Fit:
 
     tail = tol * _TAIL_OVER_TOL.get(sde.dimension, np.inf)
     while grain > max(tail / 2000, 20 * _FINEST_GRAIN) and work < _TAIL_WORK / 2:
-        if _tail_floor(fit) <= tail:
+        if _tail_floor(fit, sde) <= tail:
             break
         grain /= 20
         try:
@@ -76,9 +79,21 @@ def _keeps_a_step(sde: SDE) -> bool:
 
 
 def _early_spread(problem: Problem) -> np.ndarray:
+    """How far paths have moved apart by the first time vouched for. Refuses a singular law."""
+    sde = problem.sde
+    if has_atoms(sde):
+        # Jumps of fixed sizes make more atoms, unless the drift tells when they came.
+        discrete = [j for j in sde.jumps if j.size.is_discrete and not j.coefficient[0].has(t)]
+        if sde.dimension > 1 or not sde.jumps or (discrete and not sde.drift[0].has(*sde.state)):
+            raise ValueError(
+                "the law has no density, or lives on curves: it starts at a point and has no "
+                "Brownian motion. Give it a continuous initial law, or use sde.simulate"
+            )
+        sizes = [np.abs(jumps.size.tail_points(0.25)).max() for jumps in sde.jumps]
+        return np.array([np.ptp(problem.pilot[-1, :64]) or min(sizes)])
     lower, upper = np.quantile(problem.pilot[1] - problem.pilot[0], [0.25, 0.75], axis=0)
     spread = (upper - lower) / 1.35
-    for x, law, width in zip(problem.sde.state, problem.sde.initial.marginals, spread, strict=True):
+    for x, law, width in zip(sde.state, sde.initial.marginals, spread, strict=True):
         if law.is_discrete and not width > 0:
             raise ValueError(
                 f"{x} has no density: it starts at a point, and no Brownian motion spreads it. "
@@ -87,10 +102,12 @@ def _early_spread(problem: Problem) -> np.ndarray:
     return spread
 
 
-def _tail_floor(fit: Fit) -> float:
-    """The smallest probability that every marginal vouches for at the horizon."""
+def _tail_floor(fit: Fit, sde: SDE) -> float:
+    """The smallest probability that every unbounded tail is vouched for at the horizon."""
     ours, theirs = fit.network.at(fit.network.t_max), fit.check.at(fit.network.t_max)
-    return max(
-        max(QuantileTable(ours.marginal([axis])).floors(QuantileTable(theirs.marginal([axis]))))
-        for axis in range(ours.dimension)
-    )
+    worst = 0.0
+    for axis, positive in enumerate(sde.stays_positive):
+        tables = [QuantileTable(density.marginal([axis])) for density in (ours, theirs)]
+        lower, upper = tables[0].floors(tables[1])
+        worst = max(worst, upper, 0.0 if positive else lower)
+    return worst

@@ -78,14 +78,14 @@ def _normal_overlaps(layer: Layer, mean: np.ndarray, covariance: np.ndarray) -> 
 
 def _blur(law: ScalarLaw, early_spread: float, grain: float) -> float:
     """The widest blur whose effect is of the order of the other errors at this grain."""
-    if law.is_normal:
-        return 0.0
     if law.is_discrete:
         return early_spread * grain ** (1 / 7)
+    if np.isinf(law.frozen.support()).all():
+        return 0.0
     lower, upper = law.tail_points(0.25)
     z = np.linspace(-9, 9, 145)
-    kernel = sum(w * np.exp(-(z**2) / (2 * k)) / math.sqrt(k) for k, w in _KERNEL)
-    kernel = kernel / np.sum(kernel)
+    kernel = np.sum([w * np.exp(-(z**2) / (2 * k)) / math.sqrt(k) for k, w in _KERNEL], axis=0)
+    kernel /= kernel.sum()
     x = np.union1d(law.quantiles, np.linspace(lower, upper, 41))
     blur = float(upper - lower) / 4
     for _ in range(120):

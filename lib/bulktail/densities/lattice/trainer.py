@@ -9,9 +9,11 @@ import torch
 from torch import Tensor
 
 from bulktail.densities.fit import OutOfReach
-from bulktail.densities.lattice.layout import Resolution, Survey, survey
+from bulktail.densities.lattice.atoms import Atoms, has_atoms
+from bulktail.densities.lattice.layout import Resolution, Survey, ripple_damping, survey
 from bulktail.densities.lattice.network import LatticeNetwork, Stretch, hermite
-from bulktail.densities.lattice.operators import Operator, Residual
+from bulktail.densities.lattice.operators import Operator, Residual, Term
+from bulktail.densities.lattice.reach import beyond_walls, landing_points, walls
 from bulktail.densities.lattice.start import Start
 from bulktail.densities.lattice.stepping import Stepper
 from bulktail.densities.sde import SDE
@@ -39,6 +41,8 @@ class Trainer:
         most_work: float = MOST_WORK,
     ) -> None:
         self.most_work = most_work
+        self.walls = [walls(sde, x) for x in sde.state]
+        self.atoms = Atoms.of(sde, t_max) if has_atoms(sde) else None
         self.sde, self.residual, self.start = sde, residual, start
         self.t_max, self.device = t_max, device
         self.resolution: Resolution = start.resolution
@@ -59,7 +63,7 @@ class Trainer:
             retries = 0 if self.time > began else retries + 1
             if retries > _MOST_RETRIES:
                 raise OutOfReach(f"no layout resolves the law at t = {self.time:.4g}")
-        return LatticeNetwork(self.stretches)
+        return LatticeNetwork(self.stretches, self.atoms)
 
     def _train_stretch(self, layer: Layer, report: Callable[[float], None]) -> Layer:
         """Train in `layer` for as long as it suits the law, and return the next one."""
@@ -68,7 +72,9 @@ class Trainer:
         surveys = survey(layer, amplitudes)
         if not self._is_resolved(surveys):
             return self._better_layer(surveys)
-        operator = Operator(self.residual.terms(layer), amplitudes.shape, self.device)
+        terms = [*self.residual.terms(layer), *self._damping(surveys)]
+        source = self.atoms.source(self.sde, layer[0]) if self.atoms else None
+        operator = Operator(terms, amplitudes.shape, self.device, source)
         stepper = Stepper(operator, self._spend)
         stretch = Stretch(layer, [], [])
         knot = torch.stack([amplitudes, operator(amplitudes, self.time)])
@@ -121,10 +127,26 @@ class Trainer:
 
     def _carried_into(self, layer: Layer) -> Tensor:
         if self.accepted is None:
-            return self.start.amplitudes(layer).to(self.device)
+            amplitudes = self.start.amplitudes(layer).to(self.device)
+            return torch.zeros_like(amplitudes) if self.atoms else amplitudes
         pairs = zip(layer, self.stretches[-1].layer, strict=True)
         changes = [new.basis.T @ new.overlaps(old) @ old.basis for new, old in pairs]
         return along_each(changes, self.accepted)
+
+    def _damping(self, surveys: list[Survey]) -> list[Term]:
+        """Along each axis, at the mean speed of the drift over the other axes."""
+        mesh = np.ix_(*(view.units.centres.numpy() for view in surveys))
+        masses = [np.abs(view.mass) + 1e-300 for view in surveys]
+        weights = np.ix_(*(mass / mass.sum() for mass in masses))
+        with np.errstate(all="ignore"):
+            drifts = numeric(self.sde.state, self.sde.drift)(*mesh, np.float64(self.time))
+        terms = []
+        for axis, drift in enumerate(drifts):
+            speeds = np.nan_to_num(np.abs(drift), posinf=0.0) * np.ones_like(mesh[axis])
+            for other in set(range(len(mesh))) - {axis}:
+                speeds = (speeds * weights[other]).sum(other, keepdims=True)
+            terms.append(Term({axis: ripple_damping(surveys[axis].units, speeds.ravel())}))
+        return terms
 
     def _is_resolved(self, surveys: list[Survey]) -> bool:
         pairs = zip(surveys, self._reaches(surveys, 1.0), strict=True)
@@ -135,20 +157,18 @@ class Trainer:
         return tuple(view.better_units(self.resolution, reach) for view, reach in pairs)
 
     def _reaches(self, surveys: list[Survey], share: float) -> list[tuple[float, float]]:
-        """On each axis, where mass starts or lands from a jump, without crossing the edge."""
-        centres = [view.units.centres.numpy() for view in surveys]
+        """On each axis, the span in which mass starts or lands from a jump."""
+        # On a line, following a heavy tail much further costs only a few more units.
+        negligible = share * self.resolution.grain * (1e-3 if len(surveys) == 1 else 1)
+        profiles = [view.occupied(self.resolution) for view in surveys]
+        if self.atoms:
+            profiles = [np.hstack([profiles[0], self.atoms.at(self.time)])]
         reaches = []
-        for axis, view in enumerate(surveys):
-            points = [np.array(self.start.reach(axis) if self.accepted is None else [])]
-            for jumps in self.sde.jumps:
-                flow = view.mass * jumps.rate * self.t_max / (share * self.resolution.grain)
-                x = centres[axis][(flow > 2) & (view.mass > share * self.resolution.grain * 4)]
-                flow = flow[np.searchsorted(centres[axis], x)]
-                (lever,) = numeric(self.sde.state, (jumps.coefficient[axis],))(
-                    *[x] * len(centres), 0
-                )
-                points += [x + lever * size for size in jumps.size.tail_points(1 / flow)]
-            reached = np.concatenate(points)
+        for axis in range(len(surveys)):
+            reached = landing_points(self.sde, axis, profiles, self.time, self.t_max, negligible)
+            reached = np.append(reached, beyond_walls(self.walls[axis], profiles[axis], share))
+            if self.accepted is None or self.atoms:
+                reached = np.append(reached, self.start.reach(axis))
             reaches.append((reached.min(initial=np.inf), reached.max(initial=-np.inf)))
         return reaches
 
