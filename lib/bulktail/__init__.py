@@ -10,16 +10,32 @@ from bulktail.densities import (
     solve,
     t,
 )
+from bulktail.extremes import (
+    Generator,
+    fit_generator,
+    joint_losses,
+    log_returns,
+    read_prices,
+    tail_index,
+)
+from bulktail.loading import load
 from bulktail.storage import ModelFileError
 
 __all__ = [
     "SDE",
     "ConvergenceError",
     "ExplosionError",
+    "Generator",
     "Jumps",
     "Law",
     "ModelFileError",
     "NoSuchEquation",
+    "fit_generator",
+    "joint_losses",
+    "load",
+    "log_returns",
+    "read_prices",
     "solve",
     "t",
+    "tail_index",
 ]
