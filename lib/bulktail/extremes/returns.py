@@ -1,11 +1,13 @@
 """From prices to returns, and to the paper's sample of joint losses."""
 
+from typing import TypeAlias
+
 import numpy as np
 import pandas as pd
 
 from bulktail.extremes.tables import as_matrix
 
-Prices = pd.DataFrame | pd.Series
+Prices: TypeAlias = pd.DataFrame | pd.Series
 
 
 def log_returns(prices: Prices) -> Prices:

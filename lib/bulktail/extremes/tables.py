@@ -1,13 +1,13 @@
 """What a reader passes in, as a checked matrix that remembers its columns and its form."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-Data = pd.DataFrame | pd.Series | ArrayLike
+Data: TypeAlias = pd.DataFrame | pd.Series | ArrayLike
 
 
 @dataclass(frozen=True)

@@ -28,6 +28,11 @@ def tail_index(data: Data, method: str = "qq", level: float = 0.95) -> Any:
         positions = _plotting_positions(len(values), k)
         positions -= positions.mean()
         index = positions @ _largest_logs(values, k, layout) / (positions @ positions)
+    return one_per_column(index, layout)
+
+
+def one_per_column(index: np.ndarray, layout: Layout) -> Any:
+    """Tail indices, labelled as their columns were."""
     if layout.flat:
         return float(index[0])
     return index if layout.labels is None else pd.Series(index, layout.labels, name="tail index")

@@ -14,7 +14,7 @@ from bulktail.extremes.models.shallow import ShallowNetwork, closest_columns, st
 from bulktail.extremes.tables import Layout
 
 MOST_ZEROS = 0.02
-_STEEP_HEIGHT = 5.0
+STEEP_HEIGHT = 5.0
 _LARGEST_LOG = 700.0
 
 
@@ -23,6 +23,7 @@ class EvGan(ShallowNetwork):
 
     power_tail = True
     floor: Tensor
+    low_widths: Tensor
 
     @classmethod
     def untrained(cls, values: np.ndarray, layout: Layout, rng: np.random.Generator) -> "EvGan":
@@ -30,21 +31,27 @@ class EvGan(ShallowNetwork):
         floor = np.where(values > 0, values, np.inf).min(axis=0)
         median, high = np.quantile(np.log(np.maximum(values, floor)), [0.5, 0.95], axis=0)
         neighbours = closest_columns(values)
-        widths = np.geomspace(0.5, 1e-4, 7)
+        widths, low_widths = np.geomspace(0.5, 1e-4, 7), np.array([0.1, 0.025])
         # Independent Pareto margins through the data's median and 95% point.
-        weights = np.r_[-1.0, 1.0, np.zeros(6 + neighbours.shape[1] * len(widths))]
+        weights = np.r_[
+            -1.0, 1.0, np.zeros(6 + len(low_widths) + neighbours.shape[1] * len(widths))
+        ]
         scaling = {"centre": median, "spread": (high - median) / 2, "floor": floor}
-        return cls(starting_arrays(neighbours, weights, rng) | scaling | {"widths": widths})
+        steep = {"widths": widths, "low_widths": low_widths}
+        return cls(starting_arrays(neighbours, weights, rng) | scaling | steep)
 
     def gain_and_fixed(self, survival: Tensor) -> tuple[Tensor, Tensor]:
         gain = growth(survival)
+        height = STEEP_HEIGHT * gain[..., None]
         # Hidden units of G that wake only when a neighbour's noise is near 1. They let columns be
         # extreme together, and they vanish at Z_m = 1, where the tail index is set.
         thresholds = (survival[:, self.neighbours, None] / self.widths).flatten(2)
-        steep = (survival[..., None] - thresholds).relu_().mul_(_STEEP_HEIGHT * gain[..., None])
+        steep = (survival[..., None] - thresholds).relu_().mul_(height)
+        # Others wake near Z_m = 0, where the logarithm of a small loss falls away.
+        low = (1 - (1 - survival[..., None]) / self.low_widths).relu_().mul_(height)
         log_scale = torch.ones_like(gain)
         own = [torch.stack([log_scale, gain], dim=-1), gain[..., None] * corrections(survival)]
-        return gain, torch.cat([*own, steep], dim=-1)
+        return gain, torch.cat([*own, low, steep], dim=-1)
 
     def to_data(self, outputs: Tensor) -> Tensor:
         return (self.centre + self.spread * outputs).clamp(-_LARGEST_LOG, _LARGEST_LOG).exp()

@@ -27,16 +27,16 @@ class Gan(ShallowNetwork):
         levels = np.r_[1 - widths, widths]
         further = np.r_[1 - widths / 4, widths / 4]
         rises = abs(np.quantile(values, further, axis=0) - np.quantile(values, levels, axis=0))
-        # Independent uniform margins: the widest unit at each end of a column's own noise.
+        # Independent margins as wide as the data: no gradient pulls rows to where there are none.
         weights = np.zeros(1 + neighbours.shape[1] * len(levels))
-        weights[[1, 1 + len(widths)]] = 1, -1
+        weights[1 : 1 + len(levels)] = np.repeat([1, -1], len(widths))
         sign = 1.0 * (values >= 0).all(axis=0) - (values <= 0).all(axis=0)
         scaling = {"centre": median, "spread": spread, "sign": sign}
         steep = {"widths": widths, "heights": np.ascontiguousarray((rises / spread).T)}
         return cls(starting_arrays(neighbours, weights, rng) | scaling | steep)
 
     def gain_and_fixed(self, survival: Tensor) -> tuple[Tensor, Tensor]:
-        # Hidden units that wake only near an end of a coordinate: without them, none reaches a tail.
+        # Hidden units that wake only near an end of a coordinate: these make the tails.
         distances = torch.stack([survival, 1 - survival], dim=-1)
         steep = (1 - distances[..., None] / self.widths).relu_().flatten(2)
         heard = steep[:, self.neighbours].mul_(self.heights[:, None]).flatten(2)

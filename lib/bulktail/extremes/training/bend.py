@@ -9,12 +9,12 @@ import math
 import torch
 from torch import Tensor, nn
 
-_DEEPEST = 2e-5
-_WEIGHT = 0.05
+_DEEPEST = 5e-5
+_WEIGHT = 0.15
 
 
 class BendCritic(nn.Module):
-    """Judges the tail between the survival probabilities `start` and 2e-5."""
+    """Judges the tail between the survival probabilities `start` and 5e-5."""
 
     def __init__(self, columns: int, start: float) -> None:
         super().__init__()

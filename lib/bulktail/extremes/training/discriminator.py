@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 HIDDEN_UNITS = 64
 _HIDDEN_WEIGHT = 0.1
-_PAIR_WEIGHT = 2.0
+_PAIR_WEIGHT = 4.0
 _LEAST_STRETCH = 0.2
 _PAIR_LEVELS = 1 - 0.5 ** np.arange(2, 6)
 
@@ -100,9 +100,11 @@ class Discriminator(nn.Module):
     def _features(self, rows: Tensor) -> tuple[Tensor, Tensor]:
         ramps = self._ramps(rows)
         scores = self.first_score + ramps.sum(-1)
-        # The smaller of two scores is high only when both columns are extreme.
-        both = torch.minimum(*(scores.index_select(1, side) for side in self.pairs))
-        joint = (both[..., None] - self.pair_knots).relu().clamp(max=self.pair_widths)
+        bands = (scores[..., None] - self.pair_knots).relu().clamp(max=self.pair_widths)
+        first, second = (bands.index_select(1, side) for side in self.pairs)
+        # The smaller is high only when both are extreme. Taking off part of their sum keeps the
+        # generator from buying joint extremes with heavier margins.
+        joint = torch.minimum(first, second) - (first + second) / 4
         features = [(ramps * self.margin_gains).flatten(1), (joint * self.pair_gains).flatten(1)]
         return scores, torch.cat(features, dim=1)
 

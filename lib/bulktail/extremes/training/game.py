@@ -1,6 +1,7 @@
 """The game itself: both players step at once, and the generator's last weights are averaged."""
 
 import copy
+from typing import Any
 
 import numpy as np
 import torch
@@ -17,8 +18,9 @@ STEPS = 1000
 BATCH = 1024
 _METRIC_EVERY, _METRIC_BATCHES = 40, 8
 _AVERAGED_SHARE = 0.3
+_BEND_START = 1.6
 _INNER_RATE, _OUTER_RATE = 1.5e-3, 0.1
-_DIRECTION_RATE, _JUDGE_RATE = 0.01, 0.3
+_DIRECTION_RATE, _JUDGE_RATE = 0.01, 0.5
 
 
 class Game:
@@ -40,7 +42,7 @@ class Game:
         judges = [self.discriminator.ramp_weights, self.discriminator.hidden_weights]
         self.bend_critic = None
         if network.power_tail:
-            self.bend_critic = BendCritic(columns, start=1.6 * (1 - levels[-1])).to(device)
+            self.bend_critic = BendCritic(columns, start=_BEND_START * (1 - levels[-1])).to(device)
             judges.append(self.bend_critic.weights)
 
         batches = STEPS + _METRIC_BATCHES
@@ -51,15 +53,11 @@ class Game:
         whole = shuffled[: len(shuffled) // size * size]
         self.real_rows = torch.tensor(whole.reshape(-1, size), device=device)
 
-        self.adam = torch.optim.Adam(
-            [
-                {"params": [self.network.inner, self.network.bias]},
-                {"params": [self.discriminator.directions], "maximize": True},
-            ],
-            lr=_DIRECTION_RATE,
-            betas=(0.5, 0.99),
-            fused=True,
-        )
+        hidden_layers: list[dict[str, Any]] = [
+            {"params": [self.network.inner, self.network.bias]},
+            {"params": [self.discriminator.directions], "maximize": True},
+        ]
+        self.adam = torch.optim.Adam(hidden_layers, _DIRECTION_RATE, betas=(0.5, 0.99), fused=True)
         # With unit decay, a rate of 1 would jump to the best reply. Momentum would make it circle.
         self.ascent = torch.optim.SGD(judges, _JUDGE_RATE, weight_decay=1, maximize=True)
         self.inverse_metric = self._measure(0)

@@ -1,0 +1,104 @@
+"""The networks are the paper's, and the parts of the game do what the chapter says."""
+
+import numpy as np
+import pytest
+import torch
+from scipy.special import expi
+from torch.utils._python_dispatch import TorchDispatchMode
+
+from bulktail.extremes.corrections import corrections
+from bulktail.extremes.models import MODELS
+from bulktail.extremes.models.ev_gan import STEEP_HEIGHT
+from bulktail.extremes.simulated import burr_sample
+from bulktail.extremes.tables import as_matrix
+from bulktail.extremes.training.bend import BendCritic
+from bulktail.extremes.training.game import Game
+from bulktail.extremes.training.noise import TailNoise
+
+DATA = burr_sample(500, 0.5, (-1, -2, -1), 2, seed=0)
+CPU = torch.device("cpu")
+
+
+def published_corrections(survival):
+    u, log = 1 - survival, np.log(survival)
+    g, li = 5 * u**4 - 4 * u**5, expi(log)
+    e5, e6 = g * (survival / log - li), g * (survival * (1 / log + 1 / log**2) - li) / 2
+    return np.stack([g, u**3 - 2 * u**2 + u, g / log, -g * li, e5, e6], axis=-1)
+
+
+def untrained(model):
+    return MODELS[model].untrained(*as_matrix(DATA), np.random.default_rng(0))
+
+
+def test_the_corrections_match_their_formulas_to_the_end_of_the_tail():
+    survival = np.r_[np.geomspace(1e-16, 0.5, 500), 1 - np.geomspace(1e-9, 0.5, 500)]
+    ours = corrections(torch.from_numpy(survival))
+    np.testing.assert_allclose(ours, published_corrections(survival), atol=1e-7)
+    at_half = [0.1875, 0.125, -0.270505, 0.071001, -0.064252, 0.065438]
+    np.testing.assert_allclose(corrections(torch.tensor(0.5)), at_half, atol=1e-6)
+    assert (corrections(torch.ones(1)) == 0).all()
+
+
+def test_ev_gan_is_the_papers_formula_with_one_relu_layer():
+    rng = np.random.default_rng(1)
+    arrays = untrained("ev-gan").arrays()
+    arrays["outer"] = rng.normal(size=arrays["outer"].shape) / 50
+    network = MODELS["ev-gan"](arrays)
+    z = 1 - rng.random((2000, 3)) ** 4
+    ours = network.to_data(network(torch.from_numpy(1 - z))).detach().numpy()
+
+    axes, units = np.eye(3), len(arrays["bias"])
+    for m in range(3):
+        layer = list(
+            zip(2 * arrays["inner"].T, arrays["bias"] - arrays["inner"].sum(0), strict=True)
+        )
+        steep = [(-axes[m] / width, 1) for width in arrays["low_widths"]]
+        for k in arrays["neighbours"][m]:
+            steep += [(axes[k] / width - axes[m], 1 - 1 / width) for width in arrays["widths"]]
+        layer += [(STEEP_HEIGHT * weight, STEEP_HEIGHT * bias) for weight, bias in steep]
+        hidden = np.column_stack([np.maximum(z @ weight + bias, 0) for weight, bias in layer])
+        outer = arrays["spread"][m] * arrays["outer"][m]
+        of_free, (log_scale, bias), beta, of_steep = np.split(outer, units + np.array([0, 2, 8]))
+        exponent = hidden @ np.r_[of_free, of_steep] + bias
+        exponent += published_corrections(1 - z[:, m]) @ beta
+        power = ((1 - z[:, m]) * (1 + z[:, m]) / 2) ** -exponent
+        np.testing.assert_allclose(
+            ours[:, m], np.exp(arrays["centre"][m] + log_scale) * power, 1e-6
+        )
+
+
+@pytest.mark.parametrize("both_ends", [False, True])
+def test_weighted_noise_is_uniform_though_it_crowds_the_tail(both_ends):
+    noise = TailNoise(1024, 2, 2000, both_ends, np.random.default_rng(0), CPU)
+    survival, weights = map(torch.cat, zip(*map(noise.batch, range(2000)), strict=True))
+    for corner in [(1, 1), (0.7, 0.4), (1e-4, 1), (0.01, 0.01)]:
+        inside = (survival <= torch.tensor(corner)).all(dim=1)
+        assert float(weights[inside].sum() / 2000) == pytest.approx(np.prod(corner), rel=0.03)
+    assert (survival[:, 0] < 1e-4).float().mean() > 0.01
+
+
+def test_the_bend_critic_is_blind_to_a_power_law_of_any_index():
+    survival, weights = TailNoise(2**15, 1, 1, False, np.random.default_rng(0), CPU).batch(0)
+    depth = -survival.log()
+    logs = torch.cat([0.1 * depth + 7, depth, depth.clamp(max=7), 0.1 * depth**2], dim=1)
+    sizes = BendCritic(4, start=0.05).bends(logs, weights).norm(dim=1)
+    assert sizes[:2].max() < 0.02
+    assert sizes[2:].min() > 0.3
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_a_step_stays_on_its_device_and_reads_nothing_back(model):
+    """Tensors on the meta device hold no values: reading one, or mixing in a CPU one, fails."""
+    game = Game(untrained(model), DATA, np.random.default_rng(0), torch.device("meta"))
+    for group in game.adam.param_groups:
+        group["fused"] = False  # The fused kernel exists for CPUs and GPUs, but not for meta.
+    devices = set()
+
+    class Watch(TorchDispatchMode):
+        def __torch_dispatch__(self, function, types, args=(), kwargs=None):
+            devices.update(x.device.type for x in args if torch.is_tensor(x) and x.ndim)
+            return function(*args, **(kwargs or {}))
+
+    with Watch():
+        game.step(39)
+    assert devices == {"meta"}
