@@ -240,6 +240,25 @@ def stationary_duffing() -> Case:
     return Case(duffing().sde, 20, error, lambda t: tail, fractions=(1.0,))
 
 
+def random_duffing(seed: int) -> Case:
+    rng = np.random.default_rng(seed)
+    zeta, nu, alpha, g0 = rng.uniform([0.03, 0.6, 0.2, 0.3], [0.8, 1.5, 1.5, 1.5])
+    deviations, correlation = rng.uniform(0.3, 0.9, 2), rng.uniform(-0.8, 0.8)
+    covariance = np.outer(deviations, deviations) * [[1, correlation], [correlation, 1]]
+    return duffing(zeta, nu, alpha, g0, st.multivariate_normal(rng.uniform(-1, 1, 2), covariance))
+
+
+def random_polynomial(seed: int) -> Case:
+    """A confining cubic or quintic drift, with a noise that depends on the state."""
+    rng = np.random.default_rng(seed)
+    degree = int(rng.choice([3, 5]))
+    lower_terms = sum(rng.normal(0, 1 / max(k, 1) ** 2) * x**k for k in range(degree))
+    drift = lower_terms - rng.uniform(0.5, 1.5) * x**degree
+    noise = rng.uniform(0.5, 1) + rng.uniform(-0.08, 0.08) * x
+    start = st.norm(rng.uniform(-1, 1), rng.uniform(0.15, 0.5))
+    return diffusion(drift, noise, start, rng.uniform(0.5, 5), 4.5)
+
+
 FINE_GRID = {"half_widths": (6.0, 48.0), "shape": (512, 640)}
 
 CASES: dict[str, Callable[[], Case]] = {

@@ -24,7 +24,7 @@ def rice_rate(law: Snapshot, axes: list[int], multiple: float, level: Any) -> np
     doubtful = ~(np.abs(theirs - ours) < AGREEMENT * ours)
     if doubtful.any():
         raise ValueError(
-            f"the level {levels.ravel()[doubtful][0]:g} is crossed too rarely for this law to vouch "
-            "for the rate. Solve with a smaller tol to go further"
+            f"the level {levels.ravel()[doubtful][0]:g} is crossed too rarely for this law to "
+            "vouch for the rate. Solve with a smaller tol to go further"
         )
     return ours.reshape(levels.shape)[()]

@@ -8,6 +8,7 @@ import math
 from functools import lru_cache, reduce
 
 import numpy as np
+import sympy as sp
 import torch
 from torch import Tensor
 
@@ -19,7 +20,7 @@ from bulktail.densities.sde import SDE
 from bulktail.densities.symbolic import numeric, t
 from bulktail.densities.units import Layer, Units, gaussian
 
-_CHUNK = 2**18
+_CHUNK = 2**16
 _LARGEST_KERNEL = 100_000_000
 
 
@@ -30,19 +31,51 @@ class Arrivals:
         jumps = sde.jumps[size_symbols(sde).index(mean.args[1])]
         self.rate, self.size, self.state = rate, jumps.size, sde.state
         self.levers = {axis: c for axis, c in enumerate(jumps.coefficient) if not c.is_zero}
+        # Offsets and slopes, if every coefficient is affine in its own coordinate alone.
+        self.lines: dict[int, tuple[sp.Expr, sp.Expr]] = {}
+        if all(_is_line(lever, sde.state[axis]) for axis, lever in self.levers.items()):
+            for axis, lever in self.levers.items():
+                self.lines[axis] = lever.subs(sde.state[axis], 0), lever.diff(sde.state[axis])
         self.symbols = set().union(*(lever.free_symbols for lever in self.levers.values()))
 
     def terms(self, layer: Layer) -> list[Term | Kernel]:
-        lines = {axis: self._as_line(axis) for axis in self.levers}
-        moves = {axis: line for axis, line in lines.items() if line}
-        return self._affine_terms(layer, moves) if len(moves) == len(lines) else [self._any(layer)]
+        moved = list(self.levers)
+        if self.lines and len(moved) > 1 and t not in self.symbols:
+            sizes, rates = self._sizes_for_lines(layer, 0.0)
+            stacks = {
+                axis: layer[axis].in_basis(_landings(layer[axis], *self._line(axis, 0.0), sizes))
+                for axis in moved
+            }
+            return [
+                Term({axis: stack[i] for axis, stack in stacks.items()}, rate)
+                for i, rate in enumerate(rates)
+            ]
+        read = [a for a, x in enumerate(self.state) if x in self.symbols and a not in moved]
+        entries = math.prod(len(layer[axis]) for axis in [*read, *moved, *moved])
+        if entries > _LARGEST_KERNEL or len(moved) > 2:
+            raise OutOfReach(
+                f"the jump coefficients {list(self.levers.values())} link too many units"
+            )
+        along_line = self.lines and len(moved) == 1
 
-    def _as_line(self, axis: int) -> tuple[float, float] | None:
-        """The offset and slope of a coefficient that is affine in its own coordinate alone."""
-        x, lever = self.state[axis], self.levers[axis]
-        if lever.free_symbols <= {x} and lever.is_polynomial(x) and lever.diff(x).is_number:
-            return float(lever.subs(x, 0)), float(lever.diff(x))
-        return None
+        def matrices(time: float) -> Tensor:
+            return (
+                self._line_kernel(layer, time)
+                if along_line
+                else self._kernel(layer, read, moved, time)
+            )
+
+        if t in self.symbols:
+            return [
+                Kernel(read, moved, lru_cache(4)(matrices), (1e5 if along_line else 1e6) * entries)
+            ]
+        if along_line:
+            return [Term({moved[0]: matrices(0.0)[0]})]
+        return [Kernel(read, moved, matrices(0.0), 5 * entries)]
+
+    def _line(self, axis: int, time: float) -> tuple[float, float]:
+        offset, slope = numeric((), self.lines[axis])(np.float64(time))
+        return float(offset), float(slope)
 
     def _sizes(self, edges: list[np.ndarray]) -> tuple[Tensor, Tensor]:
         """Jump sizes that stand for the whole law, and the rate of each."""
@@ -50,44 +83,22 @@ class Arrivals:
         matter = probabilities > 1e-14
         return torch.tensor(sizes[matter]).double(), torch.tensor(self.rate * probabilities[matter])
 
-    def _affine_terms(
-        self, layer: Layer, moves: dict[int, tuple[float, float]]
-    ) -> list[Term | Kernel]:
-        """A unit lands as a Gaussian, so only the mean over the size needs a quadrature."""
+    def _sizes_for_lines(self, layer: Layer, time: float) -> tuple[Tensor, Tensor]:
         edges = []
-        for axis, (offset, slope) in moves.items():
-            centres = layer[axis].centres.numpy()
+        for axis in self.lines:
+            (offset, slope), centres = self._line(axis, time), layer[axis].centres.numpy()
             edges.append(_size_edges(layer[axis], centres, offset + slope * centres, slope))
-        sizes, rates = self._sizes(edges)
-        if len(moves) == 1:
-            ((axis, move),) = moves.items()
-            units = layer[axis]
-            chunk = max(1, _CHUNK // len(units) ** 2)
-            pairs = zip(sizes.split(chunk), rates.split(chunk), strict=True)
-            total = sum(torch.tensordot(r, _landings(units, *move, y), 1) for y, r in pairs)
-            return [Term({axis: units.in_basis(torch.as_tensor(total))})]
-        stacks = {
-            a: layer[a].in_basis(_landings(layer[a], *move, sizes)) for a, move in moves.items()
-        }
-        return [
-            Term({axis: stack[i] for axis, stack in stacks.items()}, rate)
-            for i, rate in enumerate(rates)
-        ]
+        return self._sizes(edges)
 
-    def _any(self, layer: Layer) -> Term | Kernel:
-        """For any other coefficient, the mass at each node is followed to where it lands."""
-        moved = list(self.levers)
-        read = [a for a, x in enumerate(self.state) if x in self.symbols and a not in moved]
-        entries = math.prod(len(layer[axis]) for axis in [*read, *moved, *moved])
-        if entries > _LARGEST_KERNEL or len(moved) > 2:
-            raise OutOfReach(
-                f"the jump coefficients {list(self.levers.values())} link too many units"
-            )
-        if t in self.symbols:
-            matrices = lru_cache(4)(lambda time: self._kernel(layer, read, moved, time))
-            return Kernel(read, moved, matrices, 5e4 * entries)
-        matrix = self._kernel(layer, read, moved, 0.0)
-        return Term({0: matrix[0]}) if len(layer) == 1 else Kernel(read, moved, matrix, 5 * entries)
+    def _line_kernel(self, layer: Layer, time: float) -> Tensor:
+        """A unit lands as a Gaussian, so only the mean over the size needs a quadrature."""
+        (axis,) = self.lines
+        units, line = layer[axis], self._line(axis, time)
+        chunk = max(1, _CHUNK // len(units) ** 2)
+        sizes, rates = (part.split(chunk) for part in self._sizes_for_lines(layer, time))
+        pairs = zip(sizes, rates, strict=True)
+        total = sum(torch.tensordot(r, _landings(units, *line, y), 1) for y, r in pairs)
+        return units.in_basis(torch.as_tensor(total))[None]
 
     def _kernel(self, layer: Layer, read: list[int], moved: list[int], time: float) -> Tensor:
         """One matrix over the `moved` axes for each node of the axes that are only `read`."""
@@ -113,7 +124,8 @@ class Arrivals:
             part = slice(first, first + chunk)
             hits = []
             for axis, origin, lever in along_axes:
-                landing = torch.tensor(origin[part, None]) + torch.tensor(lever[part, None]) * sizes
+                moves = torch.tensor(lever[part, None]) * sizes
+                landing = _kept_inside(layer[axis], torch.tensor(origin[part, None]), moves)
                 hits.append(layer[axis](landing.flatten()).unflatten(0, landing.shape))
             if len(moved) == 1:
                 rows.append(rates @ hits[0] @ layer[moved[0]].basis)
@@ -128,10 +140,22 @@ class Arrivals:
         return kernel.unflatten(0, (-1, len(masses))).mT * masses
 
 
+def _is_line(lever: sp.Expr, x: sp.Symbol) -> bool:
+    return bool(
+        lever.free_symbols <= {x, t} and lever.is_polynomial(x) and not lever.diff(x).has(x)
+    )
+
+
+def _kept_inside(units: Units, origins: Tensor, moves: Tensor) -> Tensor:
+    """Mass thrown past the layer stops near its edge, where it is seen and not lost."""
+    lowest, highest = origins.clamp(max=units.centres[2]), origins.clamp(min=units.centres[-3])
+    return (origins + moves).clamp(lowest, highest)
+
+
 def _landings(units: Units, offset: float, slope: float, sizes: Tensor) -> Tensor:
     """For each size, the overlap of every unit (rows) with every unit after the jump."""
     sizes = sizes[:, None, None]
-    centres = units.centres + (offset + slope * units.centres) * sizes
+    centres = _kept_inside(units, units.centres, (offset + slope * units.centres) * sizes)
     variances = units.variances * (1 + slope * sizes) ** 2 if slope else units.variances
     return gaussian(units.centres[:, None] - centres, units.variances[:, None] + variances)
 

@@ -13,7 +13,6 @@ from torch import Tensor
 from bulktail.densities.units import Layer, Units, along
 
 _FILTER_ORDER = 16
-_DAMPING = 2.0
 _MARGIN = 4  # new layouts aim this many times below the roughness that ends them
 _EDGE = 2  # units at each end that must stay empty
 _PADDING = 4  # units that a new layout puts beyond the mass
@@ -24,6 +23,17 @@ class Resolution:
     """`grain` is the mass, at any one unit, that may go unresolved."""
 
     grain: float
+    dimension: int
+
+    @property
+    def faintest(self) -> float:
+        """The least mass worth following. On a line, a longer tail costs only a few units."""
+        return self.grain * (1e-3 if self.dimension == 1 else 1)
+
+    @property
+    def damping(self) -> float:
+        """Of ripple, for each unit that the drift crosses. More would shorten explicit steps."""
+        return 8.0 if self.dimension == 1 else 2.5
 
     @property
     def growth(self) -> float:
@@ -50,8 +60,10 @@ class Survey:
 
     def occupied(self, resolution: Resolution) -> np.ndarray:
         """The centres of the units that hold mass, stacked on that mass."""
-        # Less than a grain may be ripple, and following ripple would widen the layer for ever.
-        return np.stack([self.units.centres.numpy(), self.mass])[:, self.mass > resolution.grain]
+        # Following ripple would widen the layer for ever, so only smooth mass counts below a grain.
+        ripple = 30 * maximum_filter1d(self.roughness, 5)
+        held = self.mass > np.clip(ripple, resolution.faintest, resolution.grain)
+        return np.stack([self.units.centres.numpy(), self.mass])[:, held]
 
     def is_resolved(self, resolution: Resolution, reach: tuple[float, float]) -> bool:
         centres = self.units.centres
@@ -93,7 +105,7 @@ def ripple_damping(units: Units, speeds: np.ndarray) -> Tensor:
     Such ripple travels against the drift, and would carry false mass out into the tails.
     """
     ripple = _high_pass(units)
-    return -_DAMPING * ripple.T @ ((torch.from_numpy(speeds) / units.widths)[:, None] * ripple)
+    return -ripple.T @ ((torch.from_numpy(speeds) / units.widths)[:, None] * ripple)
 
 
 @lru_cache(maxsize=16)

@@ -26,6 +26,11 @@ class Term:
             amplitudes = along(matrix, amplitudes, axis)
         return amplitudes
 
+    def matrix(self, time: float, device: torch.device) -> Tensor:
+        return self.matrices[0] * (
+            1 if self.factor is None else _at_time(self.factor, time, device)
+        )
+
     def to(self, device: torch.device) -> "Term":
         matrices = {axis: matrix.to(device) for axis, matrix in self.matrices.items()}
         return Term(
@@ -54,6 +59,9 @@ class Kernel:
         ordered = amplitudes.movedim(axes, front)
         product = matrices @ ordered.reshape(*matrices.shape[:2], -1)
         return product.reshape(ordered.shape).movedim(front, axes)
+
+    def matrix(self, time: float, device: torch.device) -> Tensor:
+        return _at_time(self.factor, time, device)[0]
 
     def to(self, device: torch.device) -> "Kernel":
         return (
@@ -98,15 +106,9 @@ class Operator:
         rate = self._linear_part(amplitudes, time)
         return rate.add_(self.source(time).to(self.device)) if self.source else rate
 
-    @property
-    def matrix(self) -> Tensor | None:
-        """The linear part, if it is one constant matrix."""
-        first = self.terms[0]
-        return (
-            first.matrices[0]
-            if len(self.terms) == 1 and isinstance(first, Term) and len(self.shape) == 1
-            else None
-        )
+    def matrix(self, time: float) -> Tensor:
+        """In one dimension, the linear part as a matrix."""
+        return torch.stack([term.matrix(time, self.device) for term in self.terms]).sum(0)
 
     def _linear_part(self, amplitudes: Tensor, time: float) -> Tensor:
         total = self.terms[0](amplitudes, time)

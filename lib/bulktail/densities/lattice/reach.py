@@ -29,8 +29,27 @@ def landing_points(
             (lever,) = numeric(sde.state, (coefficient,))(*mesh, np.float64(time))
             for size in jumps.size.tail_points(np.minimum(1 / flow, 0.5)):
                 landing = mesh[axis] + lever * size
+                landing = (
+                    landing
+                    if sde.dimension > 1
+                    else _before_recoil(sde, mesh[0], landing, time, t_max)
+                )
                 landings.append(landing[(flow > 2) & np.isfinite(landing)])
     return np.concatenate(landings)
+
+
+def _before_recoil(
+    sde: SDE, origins: np.ndarray, landings: np.ndarray, time: float, t_max: float
+) -> np.ndarray:
+    """Shorten each throw that a steep drift undoes at once: following it would only add stiffness."""
+    drift = numeric(sde.state, sde.drift)
+    for _ in range(60):
+        throws = landings - origins
+        recoils = -drift(landings, np.float64(time))[0] * t_max / throws > 1e6
+        if not recoils.any():
+            break
+        landings = origins + np.where(recoils, throws / 2, throws)
+    return landings
 
 
 def walls(sde: SDE, x: sp.Symbol) -> list[float]:

@@ -34,7 +34,7 @@ def fit_lattice(problem: Problem) -> Fit:
 
     def train(grain: float, most_work: float = MOST_WORK) -> LatticeNetwork:
         nonlocal work
-        start = Start(sde.initial, spread, Resolution(grain))
+        start = Start(sde.initial, spread, Resolution(grain, sde.dimension))
         trainer = Trainer(sde, residual, start, problem.t_max, problem.device, most_work)
         network = trainer.run(lambda done: problem.report(done, f"grain {grain:.0e}"))
         work = trainer.work

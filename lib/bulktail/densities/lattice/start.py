@@ -25,7 +25,7 @@ class Start:
         self.blurs = [_blur(marginal, spread, resolution.grain) for marginal, spread in pairs]
 
     def reach(self, axis: int) -> tuple[float, float]:
-        lower, upper = self.law.marginals[axis].tail_points(self.resolution.grain / 4)
+        lower, upper = self.law.marginals[axis].tail_points(self.resolution.faintest / 4)
         return float(lower), float(upper)
 
     def first_layer(self) -> Layer:

@@ -11,7 +11,11 @@ from bulktail.densities.lattice.operators import Operator
 
 # Runge-Kutta 4 is stable on the half disc of radius 2.6; the rest is room for the estimate's error.
 _STABLE_RADIUS = 2.4
-_SOURCE_DEGREE = 5
+
+# Radau IIA of order 5: the weights integrate the quadratic through the nodes up to each node.
+_RADAU_NODES = np.array([0.4 - 0.1 * math.sqrt(6), 0.4 + 0.1 * math.sqrt(6), 1.0])
+_POWERS = np.vander(_RADAU_NODES, 4, increasing=True)
+_RADAU_WEIGHTS = _POWERS[:, 1:] / [1, 2, 3] @ np.linalg.inv(_POWERS[:, :3])
 
 
 class Stepper:
@@ -24,8 +28,10 @@ class Stepper:
     def two_halves(self, knot: Tensor, time: float, half: float) -> tuple[Tensor, Tensor]:
         """The knots at `time + half` and `time + 2 half`."""
         operator = self.operator
-        if operator.matrix is not None:
-            return self._exponential(operator.matrix, knot, time, half)
+        if len(operator.shape) == 1:
+            self.spend(40 * operator.shape[0] ** 3 + 8 * operator.cost + 1e8)
+            middle = self._radau(knot, time, half)
+            return middle, self._radau(middle, time + half, half)
         if self.radius is None or not operator.is_autonomous:
             self.radius = max(operator.spectral_radius(time + k * half) for k in range(3))
         steps = max(2, math.ceil(half * self.radius / _STABLE_RADIUS))
@@ -33,27 +39,17 @@ class Stepper:
         middle = self._runge_kutta(knot, time, half / steps, steps)
         return middle, self._runge_kutta(middle, time + half, half / steps, steps)
 
-    def _exponential(
-        self, matrix: Tensor, knot: Tensor, time: float, half: float
-    ) -> tuple[Tensor, Tensor]:
-        """In one dimension the matrix is small, and its exponential exact however stiff it is."""
-        n, source = len(matrix), self.operator.source
-        self.spend(30 * n**3 + 20 * self.operator.cost + 1e8)
-        generator, state = matrix * half, knot[0]
-        if source:
-            # The source, as a polynomial in time, joins the state along with the powers of time.
-            ages = 1 - np.cos(np.linspace(0, np.pi, _SOURCE_DEGREE + 1))
-            rates = torch.stack([source(time + age * half) for age in ages]).numpy()
-            polynomial = np.polynomial.polynomial.polyfit(ages, rates * half, _SOURCE_DEGREE)
-            powers = np.diag(np.arange(1.0, _SOURCE_DEGREE + 1), -1)
-            generator = torch.block_diag(generator, matrix.new_tensor(powers))
-            generator[:n, n:] = matrix.new_tensor(polynomial.T)
-            state = torch.cat([state, matrix.new_tensor([1.0] + [0.0] * _SOURCE_DEGREE)])
-        propagator = torch.linalg.matrix_exp(generator)
-        middle = propagator @ state
-        states = enumerate([middle[:n], (propagator @ middle)[:n]], 1)
-        first, second = (torch.stack([y, self.operator(y, time + k * half)]) for k, y in states)
-        return first, second
+    def _radau(self, knot: Tensor, start: float, h: float) -> Tensor:
+        """One dimension can afford an implicit step, which no stiffness upsets."""
+        operator, y = self.operator, knot[0]
+        times = (start + h * _RADAU_NODES).tolist()
+        matrices = torch.stack([operator.matrix(time) for time in times])
+        weights = y.new_tensor(h * _RADAU_WEIGHTS)
+        system = -torch.einsum("ij,jab->iajb", weights, matrices).reshape(3 * len(y), -1)
+        system.diagonal().add_(1)
+        rates = weights @ torch.stack([operator(y, time) for time in times])
+        y = y + torch.linalg.solve_ex(system, rates.flatten()).result[-len(y) :]
+        return torch.stack([y, operator(y, times[-1])])
 
     def _runge_kutta(self, knot: Tensor, start: float, h: float, steps: int) -> Tensor:
         y, k1 = knot

@@ -145,7 +145,8 @@ class Trainer:
             speeds = np.nan_to_num(np.abs(drift), posinf=0.0) * np.ones_like(mesh[axis])
             for other in set(range(len(mesh))) - {axis}:
                 speeds = (speeds * weights[other]).sum(other, keepdims=True)
-            terms.append(Term({axis: ripple_damping(surveys[axis].units, speeds.ravel())}))
+            matrix = ripple_damping(surveys[axis].units, speeds.ravel())
+            terms.append(Term({axis: self.resolution.damping * matrix}))
         return terms
 
     def _is_resolved(self, surveys: list[Survey]) -> bool:
@@ -158,8 +159,7 @@ class Trainer:
 
     def _reaches(self, surveys: list[Survey], share: float) -> list[tuple[float, float]]:
         """On each axis, the span in which mass starts or lands from a jump."""
-        # On a line, following a heavy tail much further costs only a few more units.
-        negligible = share * self.resolution.grain * (1e-3 if len(surveys) == 1 else 1)
+        negligible = share * self.resolution.faintest
         profiles = [view.occupied(self.resolution) for view in surveys]
         if self.atoms:
             profiles = [np.hstack([profiles[0], self.atoms.at(self.time)])]
@@ -177,7 +177,7 @@ class Trainer:
         if max(shape) > MOST_UNITS_AN_AXIS or math.prod(shape) > MOST_UNITS:
             size = " x ".join(map(str, shape))
             raise OutOfReach(f"the law needs {size} units at t = {self.time:.4g}")
-        self._spend(_LAYOUT_WORK + 30 * sum(n**3 for n in shape))
+        self._spend(_LAYOUT_WORK + (30 + 400 * len(self.sde.jumps)) * max(shape) ** 3)
 
     def _spend(self, work: float) -> None:
         self.work += work
