@@ -41,11 +41,15 @@ class Burr(NamedTuple):
 
 
 def fits() -> Iterator[tuple[str | Burr, str, int]]:
-    gammas = (0.1, 0.5, 0.9)
-    main = [INDICES, *(Burr(gamma, (-1, -2), 2) for gamma in gammas)]
-    others = [Burr(gamma, *rest) for rest in [((-2, -3), 1.1), ((-1, -3), 10)] for gamma in gammas]
-    others += [Burr(0.5, (-1,), 1), Burr(0.5, (-0.5, -1), 2), Burr(0.5, (-1, -2), 2, n=2000)]
-    for model, cases in [("ev-gan", main), ("gan", main), ("ev-gan", others)]:
+    main = [INDICES, *(Burr(gamma, (-1, -2), 2) for gamma in (0.1, 0.5, 0.9))]
+    others = [
+        Burr(0.1, (-2, -3), 1.1),
+        Burr(0.9, (-1, -3), 10),
+        Burr(0.5, (-1,), 1),
+        Burr(0.5, (-0.5, -1), 2),
+        Burr(0.5, (-1, -2), 2, n=2000),
+    ]
+    for model, cases in [("ev-gan", main + others), ("gan", [INDICES, Burr(0.5, (-1, -2), 2)])]:
         yield from ((case, model, seed) for case in cases for seed in SEEDS)
 
 
@@ -88,8 +92,8 @@ def measure(case: str | Burr, model: str, seed: int) -> dict[str, Any]:
 
 def source_hash() -> str:
     library = sorted(Path(bt.extremes.__file__).parent.rglob("*.py"))
-    # A new file format changes no score.
-    files = [Path(__file__), *(file for file in library if file.name != "prices.py")]
+    # A new file format or figure changes no score.
+    files = [Path(__file__), *(file for file in library if file.stem not in ("prices", "plots"))]
     return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()[:16]
 
 
