@@ -8,6 +8,8 @@ from typing import Any, overload
 import numpy as np
 
 from bulktail.densities.fit import FIRST_VOUCHED, Fit, Network
+from bulktail.densities.free.gaussians import Gaussians
+from bulktail.densities.free.network import FreeNetwork
 from bulktail.densities.lattice.network import LatticeNetwork
 from bulktail.densities.marginal import Marginal
 from bulktail.densities.mixture import Mixture
@@ -15,7 +17,7 @@ from bulktail.densities.rice import rice_rate
 from bulktail.densities.snapshot import Coordinate, Snapshot
 from bulktail.storage import FilePath, ModelFileError, write_model
 
-_NETWORKS: dict[str, type[Network]] = {network.kind: network for network in [LatticeNetwork]}
+_NETWORKS: dict[str, type[Network]] = {"lattice": LatticeNetwork, "free": FreeNetwork}
 
 
 class Law:
@@ -137,11 +139,14 @@ class Law:
         snapshot = self._at(t)
         ours, theirs = snapshot.density, snapshot.check
         early = t < FIRST_VOUCHED * self.t_max * (1 - 1e-9)
+        gap = 0.0
         if early and isinstance(ours, Mixture) and isinstance(theirs, Mixture):
             gap = ours.distance(theirs, self.metric == "cdf")
-            if gap > max(self.tol, self.error):
-                raise ValueError(
-                    f"at t = {t:g} the law is too close to a point or a step in its start to be "
-                    f"resolved. It is vouched for from t = {FIRST_VOUCHED * self.t_max:g}"
-                )
+        if early and isinstance(ours, Gaussians) and isinstance(theirs, Gaussians):
+            gap = ours.distance(theirs, self.metric == "marginal L1")
+        if gap > max(self.tol, self.error):
+            raise ValueError(
+                f"at t = {t:g} the law is too close to a point or a step in its start to be "
+                f"resolved. It is vouched for from t = {FIRST_VOUCHED * self.t_max:g}"
+            )
         return snapshot

@@ -8,6 +8,7 @@ import numpy as np
 
 from bulktail.densities.equations import NoSuchEquation
 from bulktail.densities.fit import FIRST_VOUCHED, Fit, OutOfReach, Problem
+from bulktail.densities.free.refine import MOST_JOINT_DIMENSIONS, fit_free, refusal
 from bulktail.densities.lattice.refine import fit_lattice
 from bulktail.densities.law import Law
 from bulktail.densities.quantiles import QuantileTable
@@ -16,7 +17,7 @@ from bulktail.densities.structure import describe_coordinates
 from bulktail.densities.symbolic import radicands
 from bulktail.runtime import Device, check_seed, pick_device, progress_bar
 
-_FITTERS: dict[str, Callable[[Problem], Fit]] = {"lattice": fit_lattice}
+_FITTERS: dict[str, Callable[[Problem], Fit]] = {"lattice": fit_lattice, "free": fit_free}
 _PILOT_PATHS = 8_192
 _PILOT_FRACTIONS = np.array([FIRST_VOUCHED, 0.1, 0.25, 0.5, 0.75, 1.0])
 # One empirical cdf strays this far by chance with probability 2 exp(-2 * 3^2), or 3e-8.
@@ -53,7 +54,10 @@ def solve(
     tol = (2e-3 if sde.dimension <= 2 else 2e-2) if tol is None else _positive("tol", tol)
     if not 1e-8 <= tol < 1:
         raise ValueError(f"tol must be at least 1e-8 and below 1, not {tol:g}")
-    equation, fitter = _choose_equation(sde, equation), _choose_network(sde, network)
+    fitter = _choose_network(sde, network, equation)
+    equation = _choose_equation(
+        sde, "pdf" if (fitter, equation) == (fit_free, "auto") else equation
+    )
     seed, device = check_seed(seed), pick_device(device)
 
     with progress_bar(1.0, f"Solving the {equation} equation", progress) as bar:
@@ -105,9 +109,10 @@ def _choose_equation(sde: SDE, equation: str) -> str:
     return "chf"
 
 
-def _choose_network(sde: SDE, network: str) -> Callable[[Problem], Fit]:
+def _choose_network(sde: SDE, network: str, equation: str) -> Callable[[Problem], Fit]:
     if network == "auto":
-        network = "lattice"
+        free_is_faster = sde.dimension > 2 and equation != "chf" and not refusal(sde)
+        network = "free" if free_is_faster or sde.dimension > MOST_JOINT_DIMENSIONS else "lattice"
     if network not in _FITTERS:
         raise ValueError(f"network must be one of {['auto', *_FITTERS]}, not {network!r}")
     return _FITTERS[network]

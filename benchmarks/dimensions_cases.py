@@ -1,0 +1,263 @@
+"""Chains of Duffing oscillators, each with a truth that owes nothing to the solver."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+import scipy.stats as st
+import sympy as sp
+from scipy import fft
+from scipy.linalg import block_diag
+
+import bulktail as bt
+from bulktail.densities.reference import GridLaw, spectral_oscillator
+
+# Most of these fall between a solver's steps, wherever it puts them.
+TIMES = (0.01, 0.07, 0.23, 0.47, 0.62, 0.81, 1.0)
+
+
+@dataclass(frozen=True)
+class Oscillator:
+    """The poster's by default. `jump_share` of the noise's variance comes from normal jumps."""
+
+    zeta: float = 0.25
+    nu: float = 1.0
+    alpha: float = 1.0
+    g0: float = 1.0
+    jump_share: float = 0.0
+    rate: float = 2.0
+    mean: tuple[float, float] = (0.0, 0.0)
+    correlation: float = 0.8
+
+    @property
+    def start(self) -> Any:
+        return st.multivariate_normal(self.mean, [[1, self.correlation], [self.correlation, 1]])
+
+    @property
+    def damping(self) -> float:
+        return 2 * self.zeta * self.nu
+
+    @property
+    def noise(self) -> float:
+        return float(np.sqrt(np.pi * self.g0 * (1 - self.jump_share)))
+
+    @property
+    def jump_deviation(self) -> float:
+        return float(np.sqrt(np.pi * self.g0 * self.jump_share / self.rate))
+
+    def force(self, x: Any) -> Any:
+        return -(self.nu**2) * (x + self.alpha * x * x * x)
+
+    def exponent(self, u: np.ndarray) -> np.ndarray:
+        jumps = self.rate * np.expm1(-((self.jump_deviation * u) ** 2) / 2)
+        return jumps - (self.noise * u) ** 2 / 2
+
+    def laws(self, times: Sequence[float]) -> list[GridLaw]:
+        """When it moves alone."""
+        terms = self.force, self.damping, self.exponent, self.start.pdf
+        return spectral_oscillator(*terms, times, (6.0, 20.0), (192, 256), dt=0.02)
+
+
+def chain(oscillators: Sequence[Oscillator], spring: float, turn: Any = None) -> bt.SDE:
+    """Neighbours joined by a `spring`. The state is `turn` times (x1, v1, x2, v2, ...)."""
+    d = 2 * len(oscillators)
+    turn = np.eye(d, dtype=int) if turn is None else turn
+    state = sp.symbols(f"y1:{d + 1}")
+    own = sp.Matrix(turn.T) * sp.Matrix(state)
+    x, v, drift = own[::2], own[1::2], []
+    for i, one in enumerate(oscillators):
+        pull = sum(spring * (x[j] - x[i]) for j in (i - 1, i + 1) if 0 <= j < len(x))
+        drift += [v[i], one.force(x[i]) - one.damping * v[i] + pull]
+    pushed = list(zip(oscillators, turn.T[1::2], strict=True))
+    noise = [one.noise * axis for one, axis in pushed if one.noise]
+    jumps = [
+        bt.Jumps(one.rate, st.norm(0, one.jump_deviation), axis.tolist())
+        for one, axis in pushed
+        if one.jump_share
+    ]
+    mean = np.concatenate([one.start.mean for one in oscillators])
+    covariance = block_diag(*(one.start.cov for one in oscillators))
+    return bt.SDE(
+        state,
+        sp.Matrix(turn) * sp.Matrix(drift),
+        np.transpose(noise).tolist() if noise else None,
+        jumps,
+        initial=st.multivariate_normal(turn @ mean, turn @ covariance @ turn.T),
+    )
+
+
+class Draws(NamedTuple):
+    """Points drawn from a true law, and its density there."""
+
+    points: np.ndarray
+    density: np.ndarray
+
+    def l1_distance(self, pdf: Callable[[np.ndarray], np.ndarray]) -> float:
+        """Of two densities with unit mass, it is twice the mass that either lacks."""
+        return float(2 * np.maximum(1 - pdf(self.points) / self.density, 0).mean())
+
+
+def drawn(axes: Sequence[np.ndarray], density: np.ndarray, n: int, seed: int) -> Draws:
+    rng = np.random.default_rng(seed)
+    mass = np.maximum(density.ravel(), 0).cumsum(dtype=float)
+    nodes = np.searchsorted(mass, (rng.permutation(n) + rng.random(n)) / n * mass[-1])
+    index = np.unravel_index(nodes, density.shape)
+    points = np.stack([axis[i] for axis, i in zip(axes, index, strict=True)], axis=1)
+    return Draws(points, density[index].astype(float))
+
+
+@dataclass(frozen=True)
+class Pair:
+    """Two oscillators and a spring. The truth is split-step Fourier on a grid in four dimensions."""
+
+    oscillators: tuple[Oscillator, Oscillator]
+    spring: float
+    times: Sequence[float] = TIMES
+    shape: tuple[int, int] = (60, 64)
+    dt: float = 0.025
+
+    @property
+    def sde(self) -> bt.SDE:
+        return chain(self.oscillators, self.spring)
+
+    def error(self, law: Any, time: float) -> float:
+        return self.truth[time].l1_distance(lambda x: law.pdf(x, time))
+
+    @cached_property
+    def truth(self) -> dict[float, Draws]:
+        sizes = zip((4.6, 12.0), self.shape, strict=True)
+        x, v = (np.linspace(-w, w, n, endpoint=False) for w, n in sizes)
+        points = GridLaw(x, v, np.empty(0)).points
+        density = np.multiply.outer(*(np.float32(o.start.pdf(points)) for o in self.oscillators))
+        truth = {}
+        for time, duration in zip(self.times, np.diff(self.times, prepend=0), strict=True):
+            density = self._advanced(density, x, v, duration)
+            truth[time] = drawn([x, v, x, v], density, 10_000, seed=0)
+        return truth
+
+    def _advanced(self, density: np.ndarray, x: np.ndarray, v: np.ndarray, span: float) -> Any:
+        steps = int(np.ceil(span / self.dt))
+        h = span / steps
+        kx, kv = (2 * np.pi * fft.rfftfreq(len(a), a[1] - a[0]) for a in (x, v))
+        ages, weights = np.polynomial.legendre.leggauss(4)
+
+        def shear(f: np.ndarray, length: float) -> np.ndarray:
+            phase = np.complex64(np.exp(-1j * length * np.outer(kx, v)))
+            f = fft.irfft(fft.rfft(f, axis=0) * phase[:, :, None, None], len(x), axis=0)
+            return fft.irfft(fft.rfft(f, axis=2) * phase, len(x), axis=2)
+
+        def pushed(f: np.ndarray, one: Oscillator) -> np.ndarray:
+            """The last axis is this oscillator's velocity. The two change places."""
+            faded = np.outer(np.exp(-one.damping * h * (1 + ages) / 2), kv)
+            force = one.force(x) + self.spring * (x[:, None] - x)
+            exponent = weights @ one.exponent(faded) - 1j * force[..., None] * (weights @ faded)
+            waves = np.exp(-1j * np.outer(v, kv * np.exp(-one.damping * h)) + 1j * kv * v[0])
+            spectrum = (f.reshape(-1, len(v)) @ np.complex64(waves).view("f4")).view("c8")
+            spectrum = spectrum.reshape(*f.shape[:3], -1)
+            spectrum *= np.complex64(np.exp(h / 2 * exponent))[:, None]
+            return fft.irfft(spectrum, len(v)).transpose(2, 3, 0, 1)
+
+        for step in range(steps):
+            density = shear(density, h if step else h / 2)
+            density = pushed(pushed(density, self.oscillators[1]), self.oscillators[0])
+        return shear(density, h / 2)
+
+
+@dataclass(frozen=True)
+class Rotated:
+    """Independent oscillators, seen along random axes. The truth is the product of their laws."""
+
+    oscillators: Sequence[Oscillator]
+    seed: int
+    times: Sequence[float] = TIMES
+
+    @cached_property
+    def turn(self) -> np.ndarray:
+        return st.ortho_group.rvs(2 * len(self.oscillators), random_state=self.seed)
+
+    @property
+    def sde(self) -> bt.SDE:
+        return chain(self.oscillators, 0, self.turn)
+
+    @cached_property
+    def truth(self) -> dict[float, Sequence[GridLaw]]:
+        laws = {one: one.laws(self.times) for one in set(self.oscillators)}
+        return {t: [laws[one][k] for one in self.oscillators] for k, t in enumerate(self.times)}
+
+    def error(self, law: Any, time: float) -> float:
+        """The joint L1 up to four dimensions, and above that the worst along an original axis."""
+        if len(self.turn) > 4:
+            return max(self.axis_errors(law, time))
+        parts = [drawn([g.x1, g.x2], g.density, 10_000, i) for i, g in enumerate(self.truth[time])]
+        points = np.hstack([part.points for part in parts]) @ self.turn.T
+        draws = Draws(points, np.prod([part.density for part in parts], axis=0))
+        return draws.l1_distance(lambda x: law.pdf(x, time))
+
+    def marginals(self, law: Any, time: float, axis: int) -> tuple[np.ndarray, ...]:
+        """Points on an original axis, the true density there, and the law's, from its chf."""
+        grid = self.truth[time][axis // 2]
+        x, true = (grid.x1, grid.x2)[axis % 2], grid.density.sum(1 - axis % 2)
+        u = 2 * np.pi * fft.rfftfreq(len(x), x[1] - x[0])[: len(x) // 3]
+        spectrum = np.conj(law.chf(np.outer(u, self.turn[:, axis]), time)) * np.exp(1j * u * x[0])
+        return x, true * grid.cell / (x[1] - x[0]), fft.irfft(spectrum, len(x)) / (x[1] - x[0])
+
+    def axis_errors(self, law: Any, time: float) -> list[float]:
+        curves = (self.marginals(law, time, axis) for axis in range(len(self.turn)))
+        return [float(np.abs(ours - true).sum() * (x[1] - x[0])) for x, true, ours in curves]
+
+
+@dataclass(frozen=True)
+class Chain:
+    """The truth is a histogram of paths from a leapfrog scheme that reads no SDE.
+
+    Its own noise, about 2e-3 with four million paths, counts against the law.
+    """
+
+    oscillators: Sequence[Oscillator]
+    spring: float
+    times: Sequence[float] = TIMES
+    paths: int = 4_000_000
+    dt: float = 0.025
+
+    @property
+    def sde(self) -> bt.SDE:
+        return chain(self.oscillators, self.spring)
+
+    def error(self, law: Any, time: float) -> float:
+        errors = []
+        for axis, shares in enumerate(self.truth[time]):
+            cdf = law.marginal(axis, time).cdf(_BIN_WIDTHS[axis % 2] * np.arange(-31, 32))
+            errors.append(np.abs(np.diff(cdf, prepend=0, append=1) - shares).sum())
+        return float(max(errors))
+
+    @cached_property
+    def truth(self) -> dict[float, np.ndarray]:
+        rng, n = np.random.default_rng(0), 20_000
+        counts = np.zeros((len(self.times), len(self.oscillators), 2, 64))
+        for _ in range(self.paths // n):
+            state = np.float32([one.start.rvs(n, rng).T for one in self.oscillators])
+            for k, duration in enumerate(np.diff(self.times, prepend=0)):
+                steps = int(np.ceil(duration / self.dt))
+                for _ in range(steps):
+                    self._step(state[:, 0], state[:, 1], float(duration / steps), rng)
+                bins = np.clip(state / np.float32(_BIN_WIDTHS)[:, None] + 32, 0, 63).astype(int)
+                counts[k] += np.apply_along_axis(np.bincount, 2, bins, minlength=64)
+        shares = counts.reshape(len(self.times), -1, 64) / (self.paths // n * n)
+        return dict(zip(self.times, shares, strict=True))
+
+    def _step(self, x: np.ndarray, v: np.ndarray, h: float, rng: np.random.Generator) -> None:
+        x += h / 2 * v
+        pull = self.spring * np.diff(x, 2, axis=0, prepend=x[:1], append=x[-1:])
+        for i, one in enumerate(self.oscillators):
+            push = one.noise * h**0.5 * rng.standard_normal(x.shape[1], np.float32)
+            if one.jump_share:
+                hit = rng.integers(x.shape[1], size=rng.poisson(one.rate * h * x.shape[1]))
+                np.add.at(push, hit, rng.normal(0, one.jump_deviation, len(hit)))
+            fade = float(np.exp(-one.damping * h / 2))
+            v[i] = fade * (fade * v[i] + h * (one.force(x[i]) + pull[i]) + push)
+        x += h / 2 * v
+
+
+_BIN_WIDTHS = (0.18, 0.35)  # of a displacement and a velocity: about a fifth of a deviation

@@ -1,0 +1,93 @@
+"""Train two independent runs at a time, larger and larger, until they agree."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+import sympy as sp
+
+from bulktail.densities.equations import NoSuchEquation
+from bulktail.densities.fit import Fit, Problem
+from bulktail.densities.free.dynamics import Dynamics
+from bulktail.densities.free.network import FreeNetwork, Run
+from bulktail.densities.free.plan import Plan
+from bulktail.densities.free.projection import Projection
+from bulktail.densities.free.swarm import Swarm
+from bulktail.densities.sde import SDE
+
+MOST_DIMENSIONS = 16
+MOST_JOINT_DIMENSIONS = 4
+# The runs differ in more than their draws, so that a bias shows as a gap between them.
+_COARSENESS = (1.15, 0.8)
+
+
+def refusal(sde: SDE) -> str:
+    """Why the free network cannot take this equation, or nothing if it can."""
+    if sde.dimension > MOST_DIMENSIONS:
+        return f"it takes up to {MOST_DIMENSIONS} dimensions, not {sde.dimension}"
+    noises = sp.Tuple(*sde.coefficients[sde.dimension :])
+    if sde.dimension <= MOST_JOINT_DIMENSIONS and noises.has(*sde.state):
+        return (
+            f"up to {MOST_JOINT_DIMENSIONS} dimensions, its noise and jumps must not depend on the "
+            'state. Use network="lattice"'
+        )
+    starts = dict(zip(sde.state, sde.initial.marginals, strict=True))
+    spread = {
+        x for i, x in enumerate(starts) if any(sde.diffusion[i, :]) or not starts[x].is_discrete
+    }
+    for _ in starts:
+        spread |= {x for x, drift in zip(starts, sde.drift, strict=True) if drift.has(*spread)}
+    for x, law in starts.items():
+        if law.has_step:
+            return f"the initial density of {x} has a step, which Gaussian units cannot form"
+        if x not in spread:
+            return f"{x} has no density: it starts at a point, and no Brownian motion spreads it"
+    return ""
+
+
+def fit_free(problem: Problem) -> Fit:
+    """The law is the mean of two runs, and its error is that of either one."""
+    sde, tol = problem.sde, problem.tol
+    if reason := refusal(sde):
+        raise ValueError(f"the free network cannot solve this equation: {reason}")
+    if problem.equation != "pdf":
+        raise NoSuchEquation('the free network is trained on the pdf equation: use equation="pdf"')
+    joint = sde.dimension <= MOST_JOINT_DIMENSIONS
+    trainer = Projection if joint else Swarm
+    rng = np.random.default_rng(problem.seed).spawn(1)[0]
+    plan = Plan(problem, Dynamics(sde, rng))
+    goal = trainer.goal * tol
+
+    def trained(size: int, pace: float) -> Fit:
+        runs: list[Run] = []
+        unseen = 0.0
+        for coarseness in _COARSENESS:
+
+            def report(fraction: float) -> None:
+                problem.report((len(runs) + fraction) / 2, f"{size:,} units")
+
+            dynamics = Dynamics(sde, rng, plan.reach)
+            training = trainer(dynamics, plan, size, tol * coarseness**3, problem.device)
+            runs.append(training.run(plan.steps(pace * coarseness), report))
+            unseen = max(unseen, dynamics.lost + training.start.error)
+        gaps = [runs[0].at(t).distance(runs[1].at(t), not joint) for t in problem.check_times]
+        # Independent errors of one size are this far apart, and their mean errs less than either.
+        error = float(np.nan_to_num(np.max(gaps), nan=np.inf)) / math.sqrt(2) + unseen
+        return Fit(
+            FreeNetwork(runs), FreeNetwork(runs[:1]), error, "L1" if joint else "marginal L1"
+        )
+
+    size, pace = trainer.first_size, min(1.0, math.sqrt(tol / 2e-2))
+    fit = trained(size, pace)
+    while not fit.error <= goal:
+        wanted = size * max((fit.error / (0.85 * goal)) ** (1 / trainer.order), 1.4)
+        most = trainer.most_units(len(plan.steps(pace)), sde.dimension)
+        if most < 1.2 * size or fit.error * (size / most) ** trainer.order > 3 * tol:
+            obstacle = f"it would take about {wanted:.1g} units, and the work limit allows {most:,}"
+            return replace(fit, obstacle=obstacle)
+        size = trainer.first_size * math.ceil(min(wanted, most) / trainer.first_size)
+        latest = trained(size, pace)
+        if latest.error > 0.8 * fit.error:  # then the steps are at fault, and not the units
+            pace *= 0.7
+        fit = min(latest, fit, key=lambda candidate: candidate.error)
+    return fit
