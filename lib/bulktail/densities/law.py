@@ -13,11 +13,16 @@ from bulktail.densities.free.network import FreeNetwork
 from bulktail.densities.lattice.network import LatticeNetwork
 from bulktail.densities.marginal import Marginal
 from bulktail.densities.mixture import Mixture
+from bulktail.densities.mlp.network import MlpNetwork
 from bulktail.densities.rice import rice_rate
 from bulktail.densities.snapshot import Coordinate, Snapshot
 from bulktail.storage import FilePath, ModelFileError, write_model
 
-_NETWORKS: dict[str, type[Network]] = {"lattice": LatticeNetwork, "free": FreeNetwork}
+_NETWORKS: dict[str, type[Network]] = {
+    "lattice": LatticeNetwork,
+    "free": FreeNetwork,
+    "mlp": MlpNetwork,
+}
 
 
 class Law:

@@ -11,13 +11,18 @@ from bulktail.densities.fit import FIRST_VOUCHED, Fit, OutOfReach, Problem
 from bulktail.densities.free.refine import MOST_JOINT_DIMENSIONS, fit_free, refusal
 from bulktail.densities.lattice.refine import fit_lattice
 from bulktail.densities.law import Law
+from bulktail.densities.mlp.fitter import fit_mlp
 from bulktail.densities.quantiles import QuantileTable
 from bulktail.densities.sde import SDE
 from bulktail.densities.structure import describe_coordinates
 from bulktail.densities.symbolic import radicands
 from bulktail.runtime import Device, check_seed, pick_device, progress_bar
 
-_FITTERS: dict[str, Callable[[Problem], Fit]] = {"lattice": fit_lattice, "free": fit_free}
+_FITTERS: dict[str, Callable[[Problem], Fit]] = {
+    "lattice": fit_lattice,
+    "free": fit_free,
+    "mlp": fit_mlp,
+}
 _PILOT_PATHS = 8_192
 _PILOT_FRACTIONS = np.array([FIRST_VOUCHED, 0.1, 0.25, 0.5, 0.75, 1.0])
 # One empirical cdf strays this far by chance with probability 2 exp(-2 * 3^2), or 3e-8.

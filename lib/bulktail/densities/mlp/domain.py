@@ -1,0 +1,68 @@
+"""What the poster's method can take, and the boxes that simulated paths suggest for it."""
+
+import numpy as np
+import sympy as sp
+
+from bulktail.densities.sde import SDE
+from bulktail.densities.symbolic import radicands
+
+_MOST_DIMENSIONS = 2
+_MARGIN = 0.15
+# An empirical chf shows nothing below four standard errors, and a normal chf needs to go on to
+# 1.8 times the frequency where 8,192 paths lose it.
+_STANDARD_ERRORS, _BEYOND_SIGHT = 4, 1.8
+_MOST_RADIANS = 80
+
+
+def refuse(reason: str) -> ValueError:
+    return ValueError(f'network="mlp" cannot take this SDE: {reason}. Use network="auto"')
+
+
+def check_suited(sde: SDE, equation: str) -> None:
+    if sde.dimension > _MOST_DIMENSIONS:
+        raise refuse(f"it has {sde.dimension} dimensions, and the limit is {_MOST_DIMENSIONS}")
+    for x, law in zip(sde.state, sde.initial.marginals, strict=True):
+        if law.is_discrete or law.has_step:
+            raise refuse(
+                f"{x} starts with an atom or a step, where -log f is infinite and the chf does not "
+                "die out within any box"
+            )
+    if equation == "chf":
+        return
+    if sde.jumps:
+        raise refuse('with jumps it needs equation="chf" and polynomial coefficients')
+    bounded = any(np.isfinite(law.frozen.support()).any() for law in sde.initial.marginals)
+    if bounded or radicands(sde.coefficients):
+        raise refuse("the density vanishes beyond a boundary, where -log f is infinite")
+    in_v = sde.v_equation()
+    unresolved = [d for d in in_v.atoms(sp.Derivative) if d.has(sp.sign, sp.Heaviside, sp.floor)]
+    if unresolved or in_v.has(sp.DiracDelta):
+        raise refuse("the equation in v needs derivatives that a coefficient lacks")
+
+
+def state_box(pilot: np.ndarray) -> np.ndarray:
+    """A row (lower, upper) for each coordinate: the range of the paths, and a margin."""
+    lower, upper = pilot.min((0, 1)), pilot.max((0, 1))
+    margin = _MARGIN * (upper - lower)
+    return np.stack([lower - margin, upper + margin], axis=1)
+
+
+def frequency_box(pilot: np.ndarray) -> np.ndarray:
+    """The half u1 >= 0 of a box outside which the paths' chf has died out at every time."""
+    _, paths, dimension = pilot.shape
+    steps = np.linspace(-1, 1, 161)
+    limits = _MOST_RADIANS / np.quantile(np.abs(pilot), 0.99, axis=1).max(0)
+    seen = np.zeros((len(steps),) * dimension, dtype=bool)
+    for states in pilot * limits:
+        waves = [np.exp(1j * np.outer(steps, x).astype(np.float32)) for x in states.T]
+        sums = waves[0].sum(1) if dimension == 1 else waves[0] @ waves[1].T
+        seen |= np.abs(sums) > _STANDARD_ERRORS * np.sqrt(paths)
+    reach = np.abs(steps[np.argwhere(seen)]).max(0) + (steps[1] - steps[0])
+    if reach.max() > 0.9:
+        raise refuse(
+            "its chf turns too many times before it dies out, as when a law is narrow beside its "
+            "distance from 0 or beside its later spread"
+        )
+    box = np.outer(_BEYOND_SIGHT * reach * limits, [-1.0, 1.0])
+    box[0, 0] = 0
+    return box
