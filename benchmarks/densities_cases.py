@@ -106,11 +106,15 @@ def cox_ingersoll_ross(noise: float = 0.3, start: float = 0.06) -> Case:
 
 
 def diffusion(drift: sp.Expr, noise: sp.Expr, start: Any, t_max: float, half_width: float) -> Case:
-    grid = np.linspace(-half_width, half_width, 512, endpoint=False)
-    a, b = (sp.lambdify(x, e)(grid) for e in (drift, noise))
+    grid, times = np.linspace(-half_width, half_width, 1501), [f * t_max for f in FRACTIONS]
+
+    @cache
+    def truth() -> np.ndarray:
+        a, variance = sp.lambdify(x, drift), sp.lambdify(x, noise**2)
+        return exact.finite_volume_pdf(grid, times, a, variance, start.pdf)
 
     def density(t: float) -> tuple[np.ndarray, np.ndarray]:
-        return grid, exact.fourier_diffusion_pdf(grid, t, a, b**2, start.pdf(grid))
+        return grid, truth()[times.index(t)]
 
     return on_a_line(bt.SDE([x], [drift], [[noise]], initial=[start]), t_max, density)
 
@@ -267,9 +271,7 @@ CASES: dict[str, Callable[[], Case]] = {
     "Price near 4,000": stock_price,
     "Forced in time": forced,
     "Double well": lambda: diffusion(x - x**3, sp.Float(0.7), st.norm(0.3, 0.2), 3, 4),
-    "Sine drift": lambda: diffusion(
-        -2 * sp.sin(x), 1 + sp.cos(x) / 3, st.norm(2, 0.5), 2, 8 * np.pi
-    ),
+    "Sine drift": lambda: diffusion(-2 * sp.sin(x), 1 + sp.cos(x) / 3, st.norm(2, 0.5), 2, 16),
     "Cox-Ingersoll-Ross": cox_ingersoll_ross,
     "Merton": merton,
     "Shot noise, exponential": shot_noise,

@@ -1,11 +1,14 @@
 """Laws known in closed form or by a method that shares nothing with the solver."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 import scipy.stats as st
-from scipy import fft, linalg, special
+from scipy import fft, integrate, sparse, special
+
+Function = Callable[[np.ndarray], np.ndarray]
 
 
 def shot_noise_chf(
@@ -17,7 +20,7 @@ def shot_noise_chf(
     return np.exp(-((start_deviation * faded) ** 2) / 2) * jumps
 
 
-def invert_chf(chf: Callable[[np.ndarray], np.ndarray], x: np.ndarray) -> np.ndarray:
+def invert_chf(chf: Function, x: np.ndarray) -> np.ndarray:
     """The density on an even grid `x` that holds the mass and resolves it."""
     step = x[1] - x[0]
     u = 2 * np.pi * fft.rfftfreq(len(x), step)
@@ -75,16 +78,29 @@ def heston_pdf(
         )
         return np.exp(exponent + log_rate + np.abs(z.real)) * special.ive(order, z)
 
-    return np.stack([invert_chf(lambda u, v=vi: slice_chf(u, v), x) for vi in v], axis=1)  # type: ignore[misc]
+    return np.stack([invert_chf(partial(slice_chf, v=vi), x) for vi in v], axis=1)
 
 
-def fourier_diffusion_pdf(
-    x: np.ndarray, t: float, drift: np.ndarray, variance: np.ndarray | float, start: np.ndarray
+def finite_volume_pdf(
+    x: np.ndarray, times: Sequence[float], drift: Function, variance: Function, start: Function
 ) -> np.ndarray:
-    """A one-dimensional diffusion's density, with everything given on an even periodic grid."""
-    k = 2j * np.pi * fft.rfftfreq(len(x), x[1] - x[0])
-    first, second = (linalg.circulant(fft.irfft(k**n, len(x))) for n in (1, 2))
-    return linalg.expm(t * (second * variance / 2 - first * drift)) @ start
+    """A diffusion's density at increasing `times`, on an even grid with closed ends.
+
+    Scharfetter and Gummel's fluxes, with Richardson extrapolation from half the spacing.
+    """
+
+    def on_grid(x: np.ndarray) -> np.ndarray:
+        h, faces, spread = x[1] - x[0], (x[1:] + x[:-1]) / 2, variance(x) + 0 * x
+        peclet = 2 * h * drift(faces) / variance(faces)
+        up = spread[:-1] / (2 * h**2 * special.exprel(-peclet))
+        down = spread[1:] / (2 * h**2 * special.exprel(peclet))
+        leaving = np.append(up, 0) + np.append(0, down)
+        rates = sparse.diags([up, -leaving, down], [-1, 0, 1], format="csc")
+        span, first = (0, times[-1]), start(x)
+        options = {"t_eval": times, "jac": rates, "rtol": 1e-9, "atol": 1e-12}
+        return integrate.solve_ivp(lambda _, f: rates @ f, span, first, "BDF", **options).y.T
+
+    return (4 * on_grid(np.linspace(x[0], x[-1], 2 * len(x) - 1))[:, ::2] - on_grid(x)) / 3
 
 
 def verhulst_sample(

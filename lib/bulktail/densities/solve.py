@@ -57,8 +57,8 @@ def solve(
         raise TypeError(f"sde must be a bulktail.SDE, not {type(sde).__name__}")
     t_max = _positive("t_max", t_max)
     tol = (2e-3 if sde.dimension <= 2 else 2e-2) if tol is None else _positive("tol", tol)
-    if not 1e-8 <= tol < 1:
-        raise ValueError(f"tol must be at least 1e-8 and below 1, not {tol:g}")
+    if not 1e-6 <= tol < 1:
+        raise ValueError(f"tol must be at least 1e-6 and below 1, not {tol:g}")
     fitter = _choose_network(sde, network, equation)
     equation = _choose_equation(
         sde, "pdf" if (fitter, equation) == (fit_free, "auto") else equation

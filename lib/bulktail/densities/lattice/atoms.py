@@ -101,7 +101,7 @@ class MixtureWithAtoms(Mixture):
 
     def tail_masses(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         smooth, below, above = super().tail_masses()
-        gap = 1e-12 * (np.abs(self.positions) + float(self.layer[0].widths.min()))
+        gap = 1e-12 * np.abs(self.positions) + 1e-200
         x = np.unique(np.concatenate([smooth, self.positions - gap, self.positions]))
         passed = x[:, None] >= self.positions
         below = np.interp(x, smooth, below) + passed @ self.masses

@@ -71,14 +71,21 @@ class Survey:
         covered = bool(centres[1] <= reach[0] and reach[1] <= centres[-2])
         return covered and max(at_edges, self.roughness.max()) <= resolution.grain
 
-    def better_units(self, resolution: Resolution, reach: tuple[float, float]) -> Units:
+    def better_units(
+        self, resolution: Resolution, reach: tuple[float, float], thrifty: bool
+    ) -> Units:
+        """Units that mend what is unresolved and, if `thrifty`, drop what is not needed."""
         centres = self.units.centres.numpy()
         target = resolution.grain / _MARGIN
         slack = target / np.maximum(maximum_filter1d(self.roughness, 7), 1e-300)
         # The filter's order bounds how fast roughness can rise, so coarsening is cautious.
-        change = np.clip(slack ** np.where(slack > 1, 1 / _FILTER_ORDER, 1 / 7), 0.5, 1.5)
+        change = np.clip(
+            slack ** np.where(slack > 1, 1 / _FILTER_ORDER, 1 / 7), 0.5, 1.5 if thrifty else 1
+        )
         gaps = np.gradient(centres) * change
         occupied = self.occupied(resolution)[0]
+        if not thrifty:
+            occupied = np.append(occupied, centres[[_PADDING, -1 - _PADDING]])
         span = occupied.min(initial=reach[0]), occupied.max(initial=reach[1])
         return place_units(centres, gaps, span, resolution)
 

@@ -41,7 +41,7 @@ def landing_points(
 def _before_recoil(
     sde: SDE, origins: np.ndarray, landings: np.ndarray, time: float, t_max: float
 ) -> np.ndarray:
-    """Shorten each throw that a steep drift undoes at once: following it would only add stiffness."""
+    """Shorten each throw that a steep drift undoes at once: following it only adds stiffness."""
     drift = numeric(sde.state, sde.drift)
     for _ in range(60):
         throws = landings - origins

@@ -1,6 +1,10 @@
 """Train at finer and finer resolutions until two in a row agree."""
 
+from dataclasses import replace
+from typing import NamedTuple
+
 import numpy as np
+from scipy.special import ndtri
 
 from bulktail.densities.fit import Fit, OutOfReach, Problem
 from bulktail.densities.lattice.atoms import has_atoms
@@ -15,10 +19,17 @@ from bulktail.densities.sde import SDE
 from bulktail.densities.symbolic import t
 
 MOST_DIMENSIONS = 4
-_FINEST_GRAIN = 1e-11
+# Below this, rounding in the units' overlaps is rougher than the grain.
+_FINEST_GRAIN = 2e-9
 # Once tol is met, tails are refined down to this multiple of it, while a run stays cheap.
 _TAIL_OVER_TOL = {1: 5e-4, 2: 5e-3}
-_TAIL_WORK = 5e11
+_TAIL_WORK = 3e11
+
+
+class _Run(NamedTuple):
+    grain: float
+    work: float
+    network: LatticeNetwork
 
 
 def fit_lattice(problem: Problem) -> Fit:
@@ -30,45 +41,45 @@ def fit_lattice(problem: Problem) -> Fit:
     residual = ChfResidual(sde) if problem.equation == "chf" else PdfResidual(sde)
     metric = "cdf" if has_atoms(sde) or _keeps_a_step(sde) else "L1"
     spread = _early_spread(problem)
-    work = 0.0
 
-    def train(grain: float, most_work: float = MOST_WORK) -> LatticeNetwork:
-        nonlocal work
+    def train(grain: float, most_work: float = MOST_WORK) -> _Run:
+        if grain < _FINEST_GRAIN:
+            raise OutOfReach("double precision allows no finer layout")
         start = Start(sde.initial, spread, Resolution(grain, sde.dimension))
         trainer = Trainer(sde, residual, start, problem.t_max, problem.device, most_work)
         network = trainer.run(lambda done: problem.report(done, f"grain {grain:.0e}"))
-        work = trainer.work
-        return network
+        return _Run(grain, trainer.work, network)
 
     def compare(fine: LatticeNetwork, coarse: LatticeNetwork) -> Fit:
         gaps = [fine.at(s).distance(coarse.at(s), metric == "cdf") for s in problem.check_times]
         return Fit(fine, coarse, float(np.max([*gaps, fine.mass_defect()])), metric)
 
-    # The error is ten to twenty grains. With a step, or many axes, a finer grain costs far more.
-    grain = min(tol / (20 if metric == "L1" else 40), 1e-3)
+    # The error is about ten grains. With a step, or many axes, a finer grain costs far more.
     ratio = 10 if metric == "L1" and sde.dimension <= 2 else 4
-    latest = train(grain)
-    fit = Fit(latest, latest, np.inf, metric)
+    previous = latest = train(min(tol / (20 if metric == "L1" else 8), 1e-3))
+    fit = Fit(latest.network, latest.network, np.inf, metric)
     while not fit.error <= tol:
-        grain /= ratio
         try:
-            if grain < _FINEST_GRAIN:
-                raise OutOfReach("double precision allows no finer layout")
-            previous, latest = latest, train(grain)
+            previous, latest = latest, train(latest.grain / ratio)
         except OutOfReach as obstacle:
-            return Fit(fit.network, fit.check, fit.error, metric, str(obstacle))
-        fit = compare(latest, previous)
+            if latest is previous:
+                raise
+            return replace(fit, obstacle=str(obstacle))
+        fit = compare(latest.network, previous.network)
 
     tail = tol * _TAIL_OVER_TOL.get(sde.dimension, np.inf)
-    while grain > max(tail / 2000, 20 * _FINEST_GRAIN) and work < _TAIL_WORK / 2:
-        if _tail_floor(fit, sde) <= tail:
+    for grain in 2 * tail, tail / 10, tail / 100:
+        if grain > latest.grain / 4:
+            continue
+        levels = np.log(latest.grain / grain) / np.log(previous.grain / latest.grain)
+        likely_work = latest.work * (latest.work / previous.work) ** levels
+        if likely_work > _TAIL_WORK or _tail_floor(fit) <= tail:
             break
-        grain /= 20
         try:
             previous, latest = latest, train(grain, _TAIL_WORK)
         except OutOfReach:
             break
-        fit = min(compare(latest, previous), fit, key=lambda candidate: candidate.error)
+        fit = min(compare(latest.network, previous.network), fit, key=lambda each: each.error)
     return fit
 
 
@@ -102,12 +113,15 @@ def _early_spread(problem: Problem) -> np.ndarray:
     return spread
 
 
-def _tail_floor(fit: Fit, sde: SDE) -> float:
+def _tail_floor(fit: Fit) -> float:
     """The smallest probability that every unbounded tail is vouched for at the horizon."""
     ours, theirs = fit.network.at(fit.network.t_max), fit.check.at(fit.network.t_max)
     worst = 0.0
-    for axis, positive in enumerate(sde.stays_positive):
+    for axis in range(ours.dimension):
         tables = [QuantileTable(density.marginal([axis])) for density in (ours, theirs)]
-        lower, upper = tables[0].floors(tables[1])
-        worst = max(worst, upper, 0.0 if positive else lower)
+        for side, floor in zip((1, -1), tables[0].floors(tables[1]), strict=True):
+            # Quantiles that bunch up from one decade to the next are nearing a bound.
+            inner, outer = np.abs(np.diff(tables[0].at_score(side * ndtri([1e-2, 1e-3, 1e-4]))))
+            if outer > inner / 2:
+                worst = max(worst, floor)
     return worst

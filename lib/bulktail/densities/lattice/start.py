@@ -90,7 +90,7 @@ def _blur(law: ScalarLaw, early_spread: float, grain: float) -> float:
     blur = float(upper - lower) / 4
     for _ in range(120):
         change = law.frozen.cdf(x[:, None] + blur * z) @ kernel - law.frozen.cdf(x)
-        if np.abs(change).max() <= 30 * grain:
+        if np.abs(change).max() <= 5 * grain:
             break
         blur *= 0.75
     return blur

@@ -24,7 +24,7 @@ MOST_UNITS_AN_AXIS = 1_200
 MOST_UNITS = 8_000_000
 MOST_STORED_WEIGHTS = 500_000_000
 MOST_WORK = 1e13  # multiplications: about ten minutes on two cores
-_LAYOUT_WORK = 2e9
+_LAYOUT_WORK = 3e8
 _MOST_RETRIES = 60
 
 
@@ -50,18 +50,16 @@ class Trainer:
         self.longest_stride = min(t_max / 16, 1 / forcing) if forcing else t_max / 4
         self.stretches: list[Stretch] = []
         self.time, self.stride = 0.0, t_max / 256
-        self.work, self.stored = 0.0, 0
+        self.work, self.stored, self.retries = 0.0, 0, 0
         # The last accepted amplitudes, in the layer that they were trained in.
         self.accepted: Tensor | None = None
 
     def run(self, report: Callable[[float], None]) -> LatticeNetwork:
         layer = self.start.first_layer()
-        retries = 0
         while self.time < self.t_max:
-            began = self.time
             layer = self._train_stretch(layer, report)
-            retries = 0 if self.time > began else retries + 1
-            if retries > _MOST_RETRIES:
+            self.retries += 1
+            if self.retries > _MOST_RETRIES:
                 raise OutOfReach(f"no layout resolves the law at t = {self.time:.4g}")
         return LatticeNetwork(self.stretches, self.atoms)
 
@@ -121,6 +119,7 @@ class Trainer:
         for knot in knots[shared:]:
             stretch.knots.append(torch.stack([along_each(bases, a) for a in knot]).float().cpu())
             self.stored += knot.numel()
+        self.retries = 0
         self.time, self.accepted = times[-1], knots[-1][0]
         if self.stored > MOST_STORED_WEIGHTS:
             raise OutOfReach(f"the network would have over {MOST_STORED_WEIGHTS:,} weights")
@@ -155,7 +154,9 @@ class Trainer:
 
     def _better_layer(self, surveys: list[Survey]) -> Layer:
         pairs = zip(surveys, self._reaches(surveys, 0.1), strict=True)
-        return tuple(view.better_units(self.resolution, reach) for view, reach in pairs)
+        # Layouts that only grow cannot go round in a circle.
+        thrifty = self.retries < 8
+        return tuple(view.better_units(self.resolution, reach, thrifty) for view, reach in pairs)
 
     def _reaches(self, surveys: list[Survey], share: float) -> list[tuple[float, float]]:
         """On each axis, the span in which mass starts or lands from a jump."""

@@ -1,0 +1,62 @@
+"""`bt.solve` on every case in one and two dimensions, against the truth."""
+
+import time
+from pathlib import Path
+
+import densities_cases as cases
+import pandas as pd
+from studies import LIBRARY, Record, resume, source_hash
+
+import bulktail as bt
+
+# Drawn equations that no setting of the solver was chosen on.
+RANDOM = {
+    **{f"Random Duffing {s}": lambda s=s: cases.random_duffing(s) for s in range(100, 110)},
+    **{f"Random polynomial {s}": lambda s=s: cases.random_polynomial(s) for s in range(100, 120)},
+}
+TIGHT = {
+    1e-5: [
+        "Ornstein-Uhlenbeck",
+        "Double well",
+        "Cox-Ingersoll-Ross",
+        "Merton",
+        "Shot noise, exponential",
+    ],
+    1e-4: ["Duffing", "Duffing, Poisson noise", "Heston"],
+}
+SOURCE = source_hash(
+    [
+        Path(cases.__file__),
+        *LIBRARY.glob("densities/*.py"),
+        *LIBRARY.glob("densities/lattice/*.py"),
+    ]
+)
+
+
+def measure(case: str, tol: float | None, seed: int) -> Record:
+    problem = (cases.CASES | RANDOM)[case]()
+    began = time.perf_counter()
+    try:
+        law = bt.solve(problem.sde, problem.t_max, tol=tol, seed=seed, progress=False)
+    except bt.ConvergenceError as refusal:
+        return {"refused": str(refusal)}
+    scores = {
+        "solve_seconds": round(time.perf_counter() - began, 2),
+        "equation": law.equation,
+        "metric": law.metric,
+        "estimate": law.error,
+        "error": float(problem.worst_error(law)),
+    }
+    if problem.tail:
+        depth = 1e-6 if law.dimension == 1 else 1e-5
+        floor = law.marginal(0, problem.t_max).tail_floors[1]
+        scores["tail_depth"] = max(depth, 1.2 * floor)
+        scores["tail_error"] = problem.worst_tail_error(law, scores["tail_depth"])
+    return scores
+
+
+if __name__ == "__main__":
+    jobs = [{"case": case, "tol": None, "seed": 0} for case in cases.CASES | RANDOM]
+    jobs += [{"case": case, "tol": tol, "seed": 0} for tol in TIGHT for case in TIGHT[tol]]
+    table = pd.DataFrame(resume("densities_accuracy", jobs, measure, SOURCE))
+    print(table.drop(columns=["source", "versions", "date", "device", "seconds"]).to_string())
