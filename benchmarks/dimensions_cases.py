@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,6 +16,7 @@ from bulktail.densities.reference import GridLaw, spectral_oscillator
 
 # Most of these fall between a solver's steps, wherever it puts them.
 TIMES = (0.01, 0.07, 0.23, 0.47, 0.62, 0.81, 1.0)
+_BIN_WIDTHS = (0.18, 0.35)  # of a displacement and a velocity: about a fifth of a deviation
 
 
 @dataclass(frozen=True)
@@ -110,12 +111,12 @@ def drawn(axes: Sequence[np.ndarray], density: np.ndarray, n: int, seed: int) ->
 
 @dataclass(frozen=True)
 class Pair:
-    """Two oscillators and a spring. The truth is split-step Fourier on a grid in four dimensions."""
+    """Two oscillators and a spring. The truth is split-step Fourier on a grid in 4-D."""
 
     oscillators: tuple[Oscillator, Oscillator]
     spring: float
     times: Sequence[float] = TIMES
-    shape: tuple[int, int] = (60, 64)
+    shape: tuple[int, int] = (64, 80)
     dt: float = 0.025
 
     @property
@@ -127,7 +128,7 @@ class Pair:
 
     @cached_property
     def truth(self) -> dict[float, Draws]:
-        sizes = zip((4.6, 12.0), self.shape, strict=True)
+        sizes = zip((4.2, 10.0), self.shape, strict=True)
         x, v = (np.linspace(-w, w, n, endpoint=False) for w, n in sizes)
         points = GridLaw(x, v, np.empty(0)).points
         density = np.multiply.outer(*(np.float32(o.start.pdf(points)) for o in self.oscillators))
@@ -260,4 +261,19 @@ class Chain:
         x += h / 2 * v
 
 
-_BIN_WIDTHS = (0.18, 0.35)  # of a displacement and a velocity: about a fifth of a deviation
+class MomentMatched:
+    """The baseline: at each time, the normal law with the mean and covariance of `law`."""
+
+    def __init__(self, law: bt.Law) -> None:
+        self.moments = cache(lambda time: (law.mean(time), law.cov(time)))
+
+    def pdf(self, x: np.ndarray, time: float) -> np.ndarray:
+        return st.multivariate_normal(*self.moments(time)).pdf(x)
+
+    def chf(self, u: np.ndarray, time: float) -> np.ndarray:
+        mean, covariance = self.moments(time)
+        return np.exp(1j * u @ mean - (u @ covariance * u).sum(-1) / 2)
+
+    def marginal(self, axis: int, time: float) -> Any:
+        mean, covariance = self.moments(time)
+        return st.norm(mean[axis], np.sqrt(covariance[axis, axis]))

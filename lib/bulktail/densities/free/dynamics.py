@@ -74,14 +74,26 @@ class Dynamics:
         return Gaussians(weights, state[:, 0].T.contiguous(), factors @ factors.mT)
 
     def tilted(self, units: Gaussians, offsets: Tensor, time: float, length: float) -> Gaussians:
-        """Sheared by how much more the drift would shear them at `offsets` from their means."""
-        state = self._state(units)
+        """With the change that it makes to their covariances to feel the SDE at `offsets` away.
+
+        The drift is felt at half the offset, since it acts on both sides of a covariance.
+        """
+        state, probe = self._state(units), 0.125 * offsets
         shift = torch.zeros_like(state)
-        shift[:, 0] = 0.25 * offsets.T
+        shift[:, 0] = probe.T
         ahead, behind = (self.linearised(self.drift, state + s, time) for s in (shift, -shift))
         state += 2 * length * (ahead - behind).nan_to_num(0.0, 0.0, 0.0)
         factors = state[:, 1:].permute(2, 0, 1).contiguous()
-        return Gaussians(units.weights, units.means, factors @ factors.mT)
+        covariances = factors @ factors.mT
+        if not self.noise.is_additive:
+            sides = (self.noise((units.means + s).T, time).T for s in (probe, -probe))
+            ahead, behind = (side.reshape(len(units), units.dimension, -1) for side in sides)
+            # Over a step's noise a unit is on average a little narrower than at its end.
+            change = (3.4 * length * (ahead @ ahead.mT - behind @ behind.mT)).nan_to_num(0.0)
+            relative = torch.cholesky_solve(change, cholesky(covariances))
+            size = (relative * relative.mT).sum((1, 2), keepdim=True).sqrt().nan_to_num(math.inf)
+            covariances += change / (size / 0.9).clamp(min=1)
+        return Gaussians(units.weights, units.means, covariances)
 
     def carried(self, x: Tensor, axes: Tensor, time: float, length: float) -> tuple[Tensor, Tensor]:
         """Where the drift takes points (n, d), and the log of how it swells a cell with `axes`."""

@@ -175,7 +175,7 @@ class Gaussians:
             axis = int(np.argmax(exponents))
             rest = lowered(exponents, axis)
             total = offsets[:, axis] * of_each_unit(rest)
-            for other in np.flatnonzero(rest):
+            for other in np.flatnonzero(rest).tolist():
                 covariance = self.covariances[:, axis, other]
                 total += rest[other] * covariance * of_each_unit(lowered(rest, other))
             return total

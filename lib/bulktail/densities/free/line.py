@@ -9,12 +9,14 @@ from torch import Tensor
 from bulktail.densities.mixture import Mixture
 from bulktail.densities.units import Units
 
-# Units this alike, in log width and in widths apart, are pooled. That moves under 1e-4 of the mass.
+# Units this alike, in log width and in widths apart, are pooled. Two moments are kept.
 _WIDTH_BIN, _CENTRE_BIN = 0.1, 0.5
 
 
 class Line(Mixture):
     """A one-dimensional `Mixture` with positive weights, in no order and of any widths."""
+
+    floor = 0.0  # `tail_masses` shows none below it
 
     @classmethod
     def of(cls, weights: Tensor, means: Tensor, variances: Tensor) -> "Line":
@@ -38,7 +40,8 @@ class Line(Mixture):
 
     def tail_masses(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         x = self._mesh(1_024)
-        return x.numpy(), self._beyond(x, -1).numpy(), self._beyond(x, 1).numpy()
+        below, above = (self._beyond(x, side).numpy() for side in (-1, 1))
+        return x.numpy(), below * (below >= self.floor), above * (above >= self.floor)
 
     def distance(self, other: Mixture, cumulative: bool = False) -> float:
         assert isinstance(other, Line)

@@ -3,11 +3,13 @@
 from bisect import bisect_left
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from bulktail.densities.free.check import Trimmed
 from bulktail.densities.free.dynamics import Dynamics
 from bulktail.densities.free.gaussians import Gaussians, cholesky
 
@@ -39,7 +41,10 @@ class Knot:
 
     def after(self, delay: float, share: float) -> Gaussians:
         """The units a short `delay` later, or earlier, with this `share` of their weight."""
-        means = self.means + delay * (self.velocities + delay / 2 * self.accelerations)
+        bend = self.accelerations
+        for order in (5, 4, 3):  # the Taylor series that a linear drift would give
+            bend = self.accelerations + delay / order * (bend[:, None] * self.jacobians).sum(2)
+        means = self.means + delay * (self.velocities + delay / 2 * bend)
         half = torch.linalg.matrix_exp(delay / 2 * self.jacobians)
         factors = half @ self.factors
         covariances = factors @ factors.mT
@@ -102,12 +107,12 @@ class Run:
 
 
 class FreeNetwork:
-    """The mean of independent runs."""
+    """The mean of independent runs. A check has a `floor`, under which it confirms no tail."""
 
-    kind = "free"
+    kind: ClassVar[str] = "free"
 
-    def __init__(self, runs: Sequence[Run]) -> None:
-        self.runs = runs
+    def __init__(self, runs: Sequence[Run], floor: float = 0.0) -> None:
+        self.runs, self.floor = runs, floor
         self._latest: tuple[float, Gaussians] | None = None
 
     @property
@@ -122,11 +127,13 @@ class FreeNetwork:
         latest = self._latest
         if latest is None or latest[0] != time:
             units = Gaussians.joined([run.at(time) for run in self.runs]).normalised()
+            if self.floor:
+                units = Trimmed(units.weights, units.means, units.covariances, self.floor)
             latest = self._latest = time, units
         return latest[1]
 
     def arrays(self) -> dict[str, np.ndarray]:
-        arrays = {}
+        arrays = {"floor": np.array([self.floor])}
         for r, run in enumerate(self.runs):
             arrays[f"{r}:times"] = np.array(run.times)
             for k, batches in enumerate(run.knots):
@@ -148,4 +155,4 @@ class FreeNetwork:
             runs.append(
                 Run(times.tolist(), [batches(f"{len(runs)}:{k}:") for k in range(len(times))])
             )
-        return cls(runs)
+        return cls(runs, float(arrays["floor"][0]))

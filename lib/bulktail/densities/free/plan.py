@@ -13,8 +13,8 @@ from bulktail.densities.symbolic import forcing_rate
 
 _PATHS = 2_048
 _STEP_FRACTION = 0.45  # of the time in which the law changes shape
-_MOST_STEPS = 1_000
-_NEGLIGIBLE = 0.02
+_LEAST_STEPS, _MOST_STEPS = 16, 1_000
+_NEGLIGIBLE = 0.02  # a direction that bends less is left alone
 _PROBE = 0.3  # deviations: differences this wide also see a kink
 
 
@@ -34,11 +34,7 @@ class Plan:
         self.reach = 100 * torch.from_numpy(
             np.ptp(np.quantile(paths, [0.01, 0.99], axis=1), (0, 1))
         )
-        self._least_rate = max(
-            forcing_rate(sde.coefficients, self.t_max),
-            2 * sum(jumps.rate for jumps in sde.jumps),
-            16 * _STEP_FRACTION / self.t_max,
-        )
+        self._forcing = forcing_rate(sde.coefficients, self.t_max)
         self._rates = np.array([self._rate(k) for k in range(len(self.times))])
 
     def steps(self, pace: float) -> np.ndarray:
@@ -91,15 +87,23 @@ class Plan:
         )
 
     def _rate(self, k: int) -> float:
-        x, factor = self.clouds[k]
-        rates = [self._least_rate, 2 / self.times[k] if self.starts_at_a_point else 0.0]
-        square = _mean_square(self._slopes(self.dynamics.drift, k))
-        rates.append(float(torch.linalg.eigvalsh(square)[-1].sqrt()))
-        whole = Gaussians(x.new_ones(1), x.mean(0, keepdim=True), (factor @ factor.T)[None])
-        diffusion = self.dynamics.diffusion(whole, self.times[k])[0].nan_to_num(0.0, 0.0, 0.0)
+        """How fast the law changes, for the fastest of its reasons."""
+        (x, factor), time = self.clouds[k], self.times[k]
         whiten = torch.linalg.inv(factor)
-        rates.append(float(torch.linalg.eigvalsh(whiten @ diffusion @ whiten.T)[-1]))
-        return max(rates)
+        square = _mean_square(self._slopes(self.dynamics.drift, k))
+        turning = max(float(torch.linalg.eigvalsh(square)[-1].sqrt()), self._forcing)
+        # A law that travels many times its own width must be placed all the more exactly.
+        speed = float((whiten @ self.dynamics.drift(x.T, time).nanmean(1)).norm())
+        whole = Gaussians(x.new_ones(1), x.mean(0, keepdim=True), (factor @ factor.T)[None])
+        diffusion = self.dynamics.diffusion(whole, time)[0].nan_to_num(0.0, 0.0, 0.0)
+        return max(
+            turning,
+            (speed * turning**2) ** (1 / 3),
+            float(torch.linalg.eigvalsh(whiten @ diffusion @ whiten.T)[-1]),
+            2 * sum(jumps.rate for jumps in self.dynamics.sde.jumps),
+            2 / time if self.starts_at_a_point else 0.0,
+            _LEAST_STEPS * _STEP_FRACTION / self.t_max,
+        )
 
 
 def _bulk(x: Tensor) -> tuple[Tensor, Tensor]:

@@ -32,7 +32,7 @@ _MOST_WORK = 1.5e7  # steps times units squared: about ten minutes on two cores
 class Projection:
     """One run with up to `size` units. Its error falls as `size` to the power -`order`."""
 
-    first_size, order, goal = 64, 0.85, 1.0
+    first_size, size_step, order, goal = 80, 16, 0.9, 1.0
 
     def __init__(
         self, dynamics: Dynamics, plan: Plan, size: int, tol: float, device: torch.device

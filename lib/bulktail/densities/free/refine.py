@@ -7,7 +7,7 @@ import numpy as np
 import sympy as sp
 
 from bulktail.densities.equations import NoSuchEquation
-from bulktail.densities.fit import Fit, Problem
+from bulktail.densities.fit import Fit, OutOfReach, Problem
 from bulktail.densities.free.dynamics import Dynamics
 from bulktail.densities.free.network import FreeNetwork, Run
 from bulktail.densities.free.plan import Plan
@@ -19,6 +19,7 @@ MOST_DIMENSIONS = 16
 MOST_JOINT_DIMENSIONS = 4
 # The runs differ in more than their draws, so that a bias shows as a gap between them.
 _COARSENESS = (1.15, 0.8)
+_MOST_GROWTH = 12
 
 
 def refusal(sde: SDE) -> str:
@@ -73,21 +74,23 @@ def fit_free(problem: Problem) -> Fit:
         gaps = [runs[0].at(t).distance(runs[1].at(t), not joint) for t in problem.check_times]
         # Independent errors of one size are this far apart, and their mean errs less than either.
         error = float(np.nan_to_num(np.max(gaps), nan=np.inf)) / math.sqrt(2) + unseen
-        return Fit(
-            FreeNetwork(runs), FreeNetwork(runs[:1]), error, "L1" if joint else "marginal L1"
-        )
+        check = FreeNetwork(runs[:1], floor=min(error / 2, 0.25))
+        return Fit(FreeNetwork(runs), check, error, "L1" if joint else "marginal L1")
 
     size, pace = trainer.first_size, min(1.0, math.sqrt(tol / 2e-2))
     fit = trained(size, pace)
     while not fit.error <= goal:
-        wanted = size * max((fit.error / (0.85 * goal)) ** (1 / trainer.order), 1.4)
-        most = trainer.most_units(len(plan.steps(pace)), sde.dimension)
-        if most < 1.2 * size or fit.error * (size / most) ** trainer.order > 3 * tol:
-            obstacle = f"it would take about {wanted:.1g} units, and the work limit allows {most:,}"
-            return replace(fit, obstacle=obstacle)
-        size = trainer.first_size * math.ceil(min(wanted, most) / trainer.first_size)
-        latest = trained(size, pace)
+        growth = (fit.error / (0.9 * goal)) ** (1 / trainer.order)
+        try:
+            most = trainer.most_units(len(plan.steps(pace)), sde.dimension)
+            if most < 1.2 * size or fit.error * (size / most) ** trainer.order > 3 * tol:
+                raise OutOfReach(f"the work limit allows {most:,} units, which are too few")
+            wanted = min(size * float(np.clip(growth, 1.4, _MOST_GROWTH)), most)
+            size = trainer.size_step * math.ceil(wanted / trainer.size_step)
+            latest = trained(size, pace)
+        except OutOfReach as obstacle:
+            return replace(fit, obstacle=str(obstacle))
         if latest.error > 0.8 * fit.error:  # then the steps are at fault, and not the units
-            pace *= 0.7
+            pace *= 0.6
         fit = min(latest, fit, key=lambda candidate: candidate.error)
     return fit

@@ -41,7 +41,8 @@ def merged(units: Gaussians, count: int) -> Gaussians:
         own = units.weights * _log_volumes(units)
         divergence = _log_volumes(pairs) - (own[first] + own[second]) / pairs.weights
         costs = pairs.weights * divergence.clamp(min=0) ** 1.5
-        taken, used = [], set()
+        taken: list[int] = []
+        used: set[int] = set()
         candidates = torch.stack([torch.arange(len(first)), first.cpu(), second.cpu()], 1)
         for pair, i, j in candidates[costs.argsort().cpu()].tolist():
             if len(taken) < min(n - count, n // 4 + 1) and not used & {i, j}:

@@ -1,7 +1,9 @@
 """Training above four dimensions: very many units, each on its own moment equations.
 
 Those are exact only while a unit is narrow where the equation bends. So a unit that grows too wide
-there hands the excess variance to its mean, by a normal draw, which leaves the law unchanged.
+there hands variance to its mean, by a normal draw, which leaves the law unchanged. No Gaussian can
+hold the skewness that the bend gives it. The swarm holds it instead: each unit's covariance is
+tilted in step with its draw, by as much as makes the third cumulants right.
 """
 
 from collections.abc import Callable
@@ -31,7 +33,7 @@ class Swarm:
     The worst marginal is a mild measure of a law, so the `goal` is half of the tolerance.
     """
 
-    first_size, order, goal = 4_096, 0.5, 0.5
+    first_size, size_step, order, goal = 4_096, 4_096, 0.5, 0.5
 
     def __init__(
         self, dynamics: Dynamics, plan: Plan, size: int, tol: float, device: torch.device
@@ -50,6 +52,7 @@ class Swarm:
         spreads = (
             torch.stack([self.plan.covariance(time) for time in times[1:]]).to(gauges) @ gauges.mT
         )
+        # `lifts` turn a reading of the gauge into the likeliest offset of the state.
         lifts = spreads @ torch.linalg.pinv(gauges @ spreads, rtol=1e-8, hermitian=True)
         kept = sorted({*range(0, steps, _STEPS_A_KNOT), steps})
         uniforms = sobol(self.size, directions * (1 + _SLOW_MODES) + d, self.rng).to(self.device)
@@ -66,7 +69,7 @@ class Swarm:
             for k, (time, length) in enumerate(zip(times[:-1], np.diff(times), strict=True)):
                 units = self._shaken(units, time + length / 4, length / 2)
                 units, surprises = _narrowed(units, gauges[k], draws[k])
-                units = self.dynamics.tilted(units, surprises @ lifts[k].T / 2, time, length)
+                units = self.dynamics.tilted(units, surprises @ lifts[k].T, time, length)
                 units = self.dynamics.drifted(units, time, length)
                 units = self._shaken(units, time + 0.75 * length, length / 2)
                 if k + 1 in kept:
