@@ -33,8 +33,17 @@ CASES: dict[str, Callable[[], Pair | Rotated | Chain]] = {
     "rotated-10": lambda: Rotated(UNLIKE, seed=32),
     "rotated-4": lambda: Rotated(UNLIKE[:2], seed=31),
 }
-JOBS = [{"case": name, "seed": 101} for name in CASES]
-JOBS += [{"case": name, "seed": 102} for name in ("pair", "chain")]
+# Each study's jobs, and the files of the free network that play no part in it.
+STUDIES = {
+    "dimensions_four": (
+        [("pair-jumps", 101), ("pair", 101), ("rotated-4", 101), ("pair", 102)],
+        {"swarm"},
+    ),
+    "dimensions_ten": (
+        [("chain", 101), ("rotated-10", 101), ("chain", 102)],
+        {"projection", "least_squares", "reshape"},
+    ),
+}
 BANDWIDTHS = (0.12, 0.145, 0.175, 0.21)
 
 
@@ -93,5 +102,7 @@ def measure(case: str, seed: int) -> Record | None:
 
 
 if __name__ == "__main__":
-    files = [*(LIBRARY / "densities" / "free").glob("*.py"), Path(dimensions_cases.__file__)]
-    resume("dimensions_accuracy", JOBS, measure, source_hash(files))
+    for study, (runs, unused) in STUDIES.items():
+        files = [f for f in (LIBRARY / "densities" / "free").glob("*.py") if f.stem not in unused]
+        jobs = [{"case": case, "seed": seed} for case, seed in runs]
+        resume(study, jobs, measure, source_hash([*files, Path(dimensions_cases.__file__)]))

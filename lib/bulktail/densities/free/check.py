@@ -30,6 +30,6 @@ class Trimmed(Gaussians):
     def logpdf(self, x: np.ndarray) -> np.ndarray:
         logs, scores = super().logpdf(x), ndtri([self.floor, 1 - self.floor])
         for axis, values in enumerate(x.T):
-            lower, upper = QuantileTable(super().marginal([axis])).at_score(scores)
+            lower, upper = QuantileTable(self.line(axis)).at_score(scores)
             logs[(values < lower) | (values > upper)] = -np.inf
         return logs

@@ -78,7 +78,8 @@ class Dynamics:
 
         The drift is felt at half the offset, since it acts on both sides of a covariance.
         """
-        state, probe = self._state(units), 0.125 * offsets
+        # Differences across a quarter of the offset stay local, and are scaled up.
+        state, probe = self._state(units), offsets / 8
         shift = torch.zeros_like(state)
         shift[:, 0] = probe.T
         ahead, behind = (self.linearised(self.drift, state + s, time) for s in (shift, -shift))
@@ -89,7 +90,7 @@ class Dynamics:
             sides = (self.noise((units.means + s).T, time).T for s in (probe, -probe))
             ahead, behind = (side.reshape(len(units), units.dimension, -1) for side in sides)
             # Over a step's noise a unit is on average a little narrower than at its end.
-            change = (3.4 * length * (ahead @ ahead.mT - behind @ behind.mT)).nan_to_num(0.0)
+            change = (0.85 * 4 * length * (ahead @ ahead.mT - behind @ behind.mT)).nan_to_num(0.0)
             relative = torch.cholesky_solve(change, cholesky(covariances))
             size = (relative * relative.mT).sum((1, 2), keepdim=True).sqrt().nan_to_num(math.inf)
             covariances += change / (size / 0.9).clamp(min=1)

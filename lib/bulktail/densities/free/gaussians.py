@@ -137,10 +137,12 @@ class Gaussians:
         normals = torch.special.ndtri(uniforms[:, 1:, None])
         return self.means[index] + (self.factors[index] @ normals)[..., 0], index
 
+    def line(self, axis: int) -> Line:
+        return Line.of(self.weights, self.means[:, axis], self.covariances[:, axis, axis])
+
     def marginal(self, axes: Sequence[int]) -> "Gaussians | Line":
         if len(axes) == 1:
-            (axis,) = axes
-            return Line.of(self.weights, self.means[:, axis], self.covariances[:, axis, axis])
+            return self.line(axes[0])
         index = torch.tensor(list(axes))
         covariances = self.covariances[:, index[:, None], index]
         return Gaussians(self.weights, self.means[:, index], covariances)
@@ -194,8 +196,7 @@ class Gaussians:
         if not all(g.covariances.diagonal(dim1=1, dim2=2).min() > 1e-280 for g in (self, other)):
             return math.inf
         if marginal:
-            lines = ((self.marginal([i]), other.marginal([i])) for i in range(self.dimension))
-            return max(ours.distance(theirs) for ours, theirs in lines)  # type: ignore
+            return max(self.line(i).distance(other.line(i)) for i in range(self.dimension))
         uniforms = sobol(_DISTANCE_POINTS, 1 + self.dimension, np.random.default_rng(0))
         x = torch.cat(
             [part.draws(u)[0] for part, u in zip((self, other), uniforms.chunk(2), strict=True)]

@@ -11,7 +11,7 @@ from bulktail.densities.free.gaussians import Gaussians
 
 _BLOCK = 768  # neighbouring points, which few units reach
 _LEAST_SHARE = 0.02  # of the density at some point of a block, for a unit to count there
-_STALL = 0.88
+_STALL = 0.88  # a step that leaves more of the loss is the last
 _RIDGE = 1e-3
 _CONJUGATE_STEPS = 12
 _LONGEST_MOVE = 0.35  # of a unit, in its own deviations
@@ -51,9 +51,8 @@ class Misfit:
             peaks, terms = units.terms(monomials)
             totals = terms.sum(0)
             near = (terms.amax(1) > _LEAST_SHARE).nonzero()[:, 0]
-            self._blocks.append(
-                _Block(near, terms.index_select(0, near).div_(totals), monomials.float())
-            )
+            shares = terms.index_select(0, near).div_(totals)
+            self._blocks.append(_Block(near, shares, monomials.float()))
             logs.append(peaks + totals.log())
         self.fitted = (torch.cat(logs) + target.log_volume).exp()
         self.wanted = (target.log_density + target.log_volume).exp()
@@ -99,12 +98,8 @@ class Misfit:
             coefficients = (step[:, None] @ basis)[:, 0].float()
             total = torch.zeros_like(coefficients)
             for (near, shares, monomials), mass in zip(self._blocks, masses, strict=True):
-                change = (
-                    (coefficients.index_select(0, near).T @ shares)
-                    .mul_(monomials)
-                    .sum(0)
-                    .mul_(mass)
-                )
+                blended = coefficients.index_select(0, near).T @ shares
+                change = blended.mul_(monomials).sum(0).mul_(mass)
                 total.index_add_(0, near, ((monomials * change) @ shares.T).T)
             return (basis @ total.double()[..., None])[..., 0] + ridge * step
 

@@ -10,7 +10,7 @@ from bulktail.densities.mixture import Mixture
 from bulktail.densities.units import Units
 
 # Units this alike, in log width and in widths apart, are pooled. Two moments are kept.
-_WIDTH_BIN, _CENTRE_BIN = 0.1, 0.5
+_WIDTH_BIN, _CENTRE_BIN = 0.05, 0.2
 
 
 class Line(Mixture):

@@ -26,7 +26,7 @@ _RENEWED = 0.03  # the share of the units that are replaced at each step
 _LEAST_BIRTHS = 0.25  # the share of new units that start where jumps land
 _FITS = 6
 _HEAVIEST_POINT = 20  # times an even share of the mass
-_MOST_WORK = 1.5e7  # steps times units squared: about ten minutes on two cores
+_MOST_WORK = 1.5e7  # steps times units squared
 
 
 class Projection:
@@ -51,9 +51,8 @@ class Projection:
         return math.isqrt(int(_MOST_WORK / steps))
 
     def run(self, times: np.ndarray, report: Callable[[float], None]) -> Run:
-        choices = torch.meshgrid(
-            *(torch.arange(len(p.weights)) for p in self.start.parts), indexing="ij"
-        )
+        parts = [torch.arange(len(part.weights)) for part in self.start.parts]
+        choices = torch.meshgrid(*parts, indexing="ij")
         start = thinned(self.start.units([c.flatten() for c in choices]), 4_096, self.rng)
         units = merged(start, self.size // 2)
         knots = [Knot.of(start, self.dynamics, 0.0, times[1]).packed()]

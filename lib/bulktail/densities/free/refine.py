@@ -32,6 +32,9 @@ def refusal(sde: SDE) -> str:
             f"up to {MOST_JOINT_DIMENSIONS} dimensions, its noise and jumps must not depend on the "
             'state. Use network="lattice"'
         )
+    breaks = sp.Tuple(*sde.drift).atoms(sp.sign, sp.Heaviside, sp.Piecewise, sp.floor, sp.Mod)
+    if any(term.has(*sde.state) for term in breaks):
+        return "its drift must be continuous in the state. Write a kink with Abs, Max or Min"
     starts = dict(zip(sde.state, sde.initial.marginals, strict=True))
     spread = {
         x for i, x in enumerate(starts) if any(sde.diffusion[i, :]) or not starts[x].is_discrete

@@ -24,7 +24,7 @@ _BATCH = 1_024
 _SLOW_MODES = 4  # of each direction's draws over time: these are low-discrepancy
 _STEPS_A_KNOT = 2
 _SIZE_AT_FULL_WIDTH = 6_000
-_MOST_WORK = 4e8  # steps times units times dimension squared: about ten minutes on two cores
+_MOST_WORK = 4e8  # steps times units times dimension squared
 
 
 class Swarm:
@@ -49,20 +49,16 @@ class Swarm:
     def run(self, times: np.ndarray, report: Callable[[float], None]) -> Run:
         gauges = self._gauges(times).to(self.device)
         steps, directions, d = gauges.shape
-        spreads = (
-            torch.stack([self.plan.covariance(time) for time in times[1:]]).to(gauges) @ gauges.mT
-        )
+        covariances = torch.stack([self.plan.covariance(time) for time in times[1:]])
+        spreads = covariances.to(gauges) @ gauges.mT
         # `lifts` turn a reading of the gauge into the likeliest offset of the state.
         lifts = spreads @ torch.linalg.pinv(gauges @ spreads, rtol=1e-8, hermitian=True)
         kept = sorted({*range(0, steps, _STEPS_A_KNOT), steps})
         uniforms = sobol(self.size, directions * (1 + _SLOW_MODES) + d, self.rng).to(self.device)
         batches = []
         for batch in uniforms.split(_BATCH):
-            choices = [
-                pick(p.weights, batch[:, i - d].contiguous())
-                for i, p in enumerate(self.start.parts)
-            ]
-            units = self.start.units(choices)
+            pairs = zip(self.start.parts, batch[:, -d:].T.contiguous(), strict=True)
+            units = self.start.units([pick(part.weights, ranks) for part, ranks in pairs])
             units = units.weighted(torch.full_like(units.weights, 1 / self.size))
             draws = self._draws(batch[:, :-d], steps, directions)
             knots = [Knot.of(units, self.dynamics, 0.0, times[1], shared=True)]
@@ -86,9 +82,8 @@ class Swarm:
         for gauge, time in zip(gauges, times[1:], strict=True):
             gauge = torch.nn.functional.pad(gauge, (0, 0, 0, rank - len(gauge)))
             if aligned:
-                left, _, right = torch.linalg.svd(
-                    aligned[-1] @ self.plan.covariance(time) @ gauge.T
-                )
+                overlap = aligned[-1] @ self.plan.covariance(time) @ gauge.T
+                left, _, right = torch.linalg.svd(overlap)
                 gauge = left @ right @ gauge
             aligned.append(gauge)
         # More units can each be narrower, since their sum is smooth anyway.
@@ -98,9 +93,8 @@ class Swarm:
         """Independent standard normals (steps, n, directions), even in what matters most."""
         n = len(uniforms)
         even = torch.special.ndtri(uniforms).reshape(n, 1 + _SLOW_MODES, directions).transpose(0, 1)
-        modes = torch.from_numpy(dct(np.eye(steps - 1), axis=0, norm="ortho")[:_SLOW_MODES]).to(
-            even
-        )
+        cosines = dct(np.eye(steps - 1), axis=0, norm="ortho")
+        modes = torch.from_numpy(cosines[:_SLOW_MODES]).to(even)
         later = torch.from_numpy(self.rng.standard_normal((steps - 1, n * directions))).to(even)
         later += modes.T @ (even[1:].flatten(1) - modes @ later)
         return torch.cat([even[:1], later.reshape(steps - 1, n, directions)])
@@ -142,6 +136,5 @@ def _narrowed(units: Gaussians, gauge: Tensor, draws: Tensor) -> tuple[Gaussians
     for _ in range(2):
         term = term - torch.cholesky_solve(term, factors)
         surprises += term
-    return Gaussians(units.weights, means, units.covariances - shifts.mT @ shifts), surprises[
-        ..., 0
-    ]
+    narrower = Gaussians(units.weights, means, units.covariances - shifts.mT @ shifts)
+    return narrower, surprises[..., 0]
