@@ -18,8 +18,9 @@ from bulktail.densities.mlp.walled_loss import WalledPdfLoss
 
 # Steps and peak learning rate. Each round starts from the weights of the last.
 _ROUNDS = [(1_000, 1e-2), (3_000, 4e-3), (9_000, 2e-3), (27_000, 1e-3)]
-# No round has been seen to divide the error by more.
+# Training stops once tol would need every later round to divide the error by more than this.
 _BEST_GAIN = 6
+_FINEST_CHECK = 2e-5
 _HIDDEN = {1: [32] * 3, 2: [48] * 4}
 
 
@@ -27,8 +28,9 @@ def fit_mlp(problem: Problem) -> Fit:
     domain.check_suited(problem.sde, problem.equation)
     extent = domain.state_box(problem.pilot)
     loss, perceptron, emphasis = _set_up(problem, extent)
-    check = fit_lattice(replace(problem, tol=problem.tol / 4, report=lambda *_: None))
-    if not check.error < problem.tol:
+    check_tol = max(problem.tol / 4, _FINEST_CHECK)
+    check = fit_lattice(replace(problem, tol=check_tol, report=lambda *_: None))
+    if not check.error < max(problem.tol, check_tol):
         raise OutOfReach(f"the lattice network cannot check it to tol: {check.obstacle}")
     truths = [(time, cast(Mixture, check.network.at(time))) for time in problem.check_times]
 

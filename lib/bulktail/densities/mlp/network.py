@@ -6,6 +6,7 @@ from typing import ClassVar
 
 import numpy as np
 import torch
+from numpy.typing import ArrayLike
 from torch import Tensor
 
 from bulktail.densities.mixture import Mixture
@@ -31,7 +32,7 @@ class MlpNetwork:
 
     kind: ClassVar[str] = "mlp"
 
-    def __init__(self, perceptron: Perceptron, equation: str, extent: np.ndarray) -> None:
+    def __init__(self, perceptron: Perceptron, equation: str, extent: ArrayLike) -> None:
         self.perceptron, self.equation = perceptron.to("cpu", torch.float64), equation
         self.extent = np.array(extent, dtype=float)
 
