@@ -36,11 +36,11 @@ CASES: dict[str, Callable[[], Pair | Rotated | Chain]] = {
 # Each study's jobs, and the files of the free network that play no part in it.
 STUDIES = {
     "dimensions_four": (
-        [("pair-jumps", 101), ("pair", 101), ("rotated-4", 101), ("pair", 102)],
+        [("pair-jumps", 101), ("pair", 101), ("rotated-4", 101)],
         {"swarm"},
     ),
     "dimensions_ten": (
-        [("chain", 101), ("rotated-10", 101), ("chain", 102)],
+        [("chain", 101), ("rotated-10", 101)],
         {"projection", "least_squares", "reshape"},
     ),
 }

@@ -108,6 +108,10 @@ class Gaussians:
         coefficients = self.frame.coefficients(-0.5 * rows.mT @ rows)
         volumes = (self.factors.diagonal(dim1=1, dim2=2) * math.sqrt(2 * math.pi)).log().sum(1)
         coefficients[:, 0] += self.weights.clamp(min=1e-300).log() - volumes
+        # A unit that rounding has flattened counts for nothing.
+        broken = ~coefficients.isfinite().all(1)
+        coefficients[broken] = 0
+        coefficients[broken, 0] = -1e30
         return coefficients
 
     def terms(self, monomials: Tensor) -> tuple[Tensor, Tensor]:

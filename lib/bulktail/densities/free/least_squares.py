@@ -65,6 +65,12 @@ class Misfit:
         """The L1 error, shared out among the units."""
         return self._gathered((self.wanted - self.fitted).abs())[:, 0].double()
 
+    def seen(self) -> Gaussians:
+        """The units without those that lie mostly beyond the points, where nothing holds them."""
+        weights = self.units.weights
+        strayed = (self._gathered(self.fitted)[:, 0] < 0.6 * weights) & (weights < weights.mean())
+        return self.units[~strayed].normalised()
+
     def reweighted(self) -> "Misfit":
         """With each unit given its share of the target's mass, however far that is from its own."""
         wanted, fitted = (self._gathered(mass)[:, 0] + 1e-12 for mass in (self.wanted, self.fitted))

@@ -32,7 +32,7 @@ _MOST_WORK = 1.5e7  # steps times units squared
 class Projection:
     """One run with up to `size` units. Its error falls as `size` to the power -`order`."""
 
-    first_size, size_step, order, goal = 80, 16, 0.9, 1.0
+    first_size, size_step, order, goal, pace = 80, 16, 0.85, 1.0, 0.75
 
     def __init__(
         self, dynamics: Dynamics, plan: Plan, size: int, tol: float, device: torch.device
@@ -117,7 +117,7 @@ class Projection:
             latest = latest.settled(2 if has_room else _FITS)
         if latest.loss >= best.loss:
             latest = best.settled(_FITS)
-        return latest.units
+        return latest.seen()
 
     def _target(
         self, guess: Gaussians, units: Gaussians, source: Gaussians, time: float, length: float
@@ -132,7 +132,10 @@ class Projection:
         sent, _ = self.dynamics.carried(before.draws(uniforms[:count])[0], axes, time, length)
         x = torch.cat([sent, after.draws(uniforms[count:])[0]])
         origins, log_stretch = self.dynamics.carried(x, axes, time + length, -length)
-        kept = log_stretch.abs() < 5
+        # Far out the drift is too stiff for one step, and a round trip does not close.
+        back, _ = self.dynamics.carried(origins, axes, time, length)
+        miss = torch.linalg.solve_triangular(axes, (back - x).T, upper=False).norm(dim=0)
+        kept = (miss < 0.2) & (log_stretch.abs() < 5)
         x, origins, log_stretch = x[kept], origins[kept], log_stretch[kept]
         log_density = source.log_sums(origins) + log_stretch
         crowding = torch.logaddexp(before.log_sums(origins) + log_stretch, after.log_sums(x))

@@ -80,7 +80,7 @@ def fit_free(problem: Problem) -> Fit:
         check = FreeNetwork(runs[:1], floor=min(error / 2, 0.25))
         return Fit(FreeNetwork(runs), check, error, "L1" if joint else "marginal L1")
 
-    size, pace = trainer.first_size, min(1.0, math.sqrt(tol / 2e-2))
+    size, pace = trainer.first_size, trainer.pace * min(1.0, math.sqrt(tol / 2e-2))
     fit = trained(size, pace)
     while not fit.error <= goal:
         growth = (fit.error / (0.9 * goal)) ** (1 / trainer.order)

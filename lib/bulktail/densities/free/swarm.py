@@ -33,7 +33,7 @@ class Swarm:
     The worst marginal is a mild measure of a law, so the `goal` is half of the tolerance.
     """
 
-    first_size, size_step, order, goal = 4_096, 4_096, 0.5, 0.5
+    first_size, size_step, order, goal, pace = 4_096, 4_096, 0.5, 0.5, 1.0
 
     def __init__(
         self, dynamics: Dynamics, plan: Plan, size: int, tol: float, device: torch.device
