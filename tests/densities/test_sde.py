@@ -49,6 +49,10 @@ def test_bad_input_names_its_cause(change, message):
         bt.SDE(**GOOD | change)
 
 
+def test_a_whole_exponent_may_be_written_as_a_float():
+    assert bt.SDE([x], [-(x**3.0)], initial=[0]).drift == (-(x**3),)
+
+
 def test_matrices_arrays_and_lists_state_the_same_equation():
     other = bt.SDE(
         sp.Matrix([x, y]), sp.Matrix([y, -x]), np.array([[0], [1]]), initial=(0.0, st.norm())

@@ -76,6 +76,13 @@ def test_random_polynomial_diffusions(seed):
     check(cases.random_polynomial(seed))
 
 
+def test_a_short_pulse_is_missed_by_neither_the_law_nor_the_paths():
+    pulse = sp.Piecewise((100, (bt.t > 0.613) & (bt.t < 0.617)), (0, True))
+    sde = bt.SDE([x], [pulse], [[0.1]], initial=[st.norm(0, 0.2)])
+    assert bt.solve(sde, 1, tol=0.02, progress=False).mean(1) == pytest.approx([0.4], abs=4e-3)
+    assert sde.simulate(20_000, [1], seed=0).mean() == pytest.approx(0.4, abs=8e-3)
+
+
 def test_a_smaller_tol_is_met():
     check(cases.merton(rate=3, mean=0.05), bound=1e-5, tol=1e-5)
 

@@ -27,6 +27,15 @@ class JumpMean(sp.Expr):
         return rf"\mathbb{{E}}_{{{size}}}\left[{inner}\right]"
 
 
+class _Bracketed(sp.Derivative):
+    """A derivative of a product, typeset so that it plainly covers every factor."""
+
+    def _latex(self, printer: Any) -> str:
+        mark = sp.Function("HERE")(*self.expr.free_symbols)
+        operator = printer._print(sp.Derivative(mark, *self.variable_count))
+        return operator.replace(printer._print(mark), rf"\left[{printer._print(self.expr)}\right]")
+
+
 def size_symbols(sde: SDE) -> list[sp.Symbol]:
     """One symbol for the size of each jump process."""
     return _symbols("Y", len(sde.jumps), real=True, finite=True)
@@ -60,7 +69,7 @@ def pdf_equation(sde: SDE) -> sp.Eq:
     x = sde.state
     f = sp.Function("f")
     terms = [
-        (-1) ** len(axes) * sp.Derivative(coefficient * f(*x, t), *(x[i] for i in axes))
+        (-1) ** len(axes) * _Bracketed(coefficient * f(*x, t), *(x[i] for i in axes))
         for axes, coefficient in _local_terms(sde)
     ]
     for jumps, size in zip(sde.jumps, size_symbols(sde), strict=True):

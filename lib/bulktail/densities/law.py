@@ -86,7 +86,9 @@ class Law:
             )
         joint = self._resolved_at(t)
         coordinates = tuple(self._coordinates[axis] for axis in chosen)
-        part = Snapshot(joint.density.marginal(chosen), joint.check.marginal(chosen), coordinates)
+        part = Snapshot(
+            joint.density.marginal(chosen), joint.check.marginal(chosen), coordinates, self.tol
+        )
         return Marginal(part) if len(chosen) == 1 else part
 
     def upcrossing_rate(self, level: Any, t: float, axis: int = 0) -> np.ndarray:
@@ -137,7 +139,7 @@ class Law:
         if not (isinstance(time, Real) and 0 <= float(time) <= self.t_max * (1 + 1e-12)):
             raise ValueError(f"t must be one time in [0, {self.t_max:g}], not {t!r}")
         time = min(float(time), self.t_max)
-        return Snapshot(self.network.at(time), self._check.at(time), self._coordinates)
+        return Snapshot(self.network.at(time), self._check.at(time), self._coordinates, self.tol)
 
     def _resolved_at(self, t: float) -> Snapshot:
         """Before the times that `error` covers, the two solutions are compared on the spot."""

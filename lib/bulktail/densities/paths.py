@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import sympy as sp
 
-from bulktail.densities.symbolic import forcing_rate, numeric, with_real_symbols
+from bulktail.densities.symbolic import forcing_rate, numeric, switching_times, with_real_symbols
 from bulktail.runtime import check_seed, whole_number
 
 if TYPE_CHECKING:
@@ -64,6 +64,7 @@ class _Scheme:
         self.rates = np.array([jumps.rate for jumps in sde.jumps])
         self.stiffness = _Field(sde, [_squared_local_rate(sde)])
         self.forcing = forcing_rate(sde.coefficients, horizon) if horizon > 0 else 0.0
+        self.switches = switching_times(sde.coefficients if dt is None else [], horizon)
 
     def step(self, x: np.ndarray, time: Times, h: Times) -> np.ndarray:
         x = self._diffuse(x, time, h / 2)
@@ -128,9 +129,11 @@ class _Ensemble:
         self.last_step = 0.0
 
     def run_until(self, end: float) -> None:
+        switches = self.scheme.switches
         while self.time < end:
-            steps_left = np.ceil((end - self.time) / self._step_length(end) * (1 - 1e-12))
-            self._advance(self.time + (end - self.time) / steps_left if steps_left > 1 else end)
+            stop = switches[switches > self.time].min(initial=end)
+            steps_left = np.ceil((stop - self.time) / self._step_length(end) * (1 - 1e-12))
+            self._advance(self.time + (stop - self.time) / steps_left if steps_left > 1 else stop)
 
     def _step_length(self, end: float) -> float:
         if self.scheme.dt is not None:

@@ -136,7 +136,9 @@ class SDE:
             )
         if expression.has(sp.nan, sp.oo, -sp.oo, sp.zoo, sp.I):
             raise ValueError(f"{name} must be real and finite, not {expression}")
-        return expression.doit()
+        # x**3.0 is a polynomial, and not a root.
+        whole = [p for p in expression.atoms(sp.Pow) if p.exp.is_Float and float(p.exp) % 1 == 0]
+        return expression.subs({power: power.base ** int(power.exp) for power in whole}).doit()
 
     def _vector(self, entries: Any, name: str) -> tuple[sp.Expr, ...]:
         entries = _as_list(entries)

@@ -9,9 +9,6 @@ import numpy as np
 from bulktail.densities.fit import Density
 from bulktail.runtime import check_seed, whole_number
 
-# Two solutions must give a moment alike to this fraction of its size, or to the law's error.
-_MOMENT_AGREEMENT = 0.05
-
 
 @dataclass(frozen=True)
 class Coordinate:
@@ -34,6 +31,7 @@ class Snapshot:
     density: Density
     check: Density
     coordinates: tuple[Coordinate, ...]
+    tol: float
 
     def logpdf(self, x: Any) -> np.ndarray:
         points, shape = self._points(x, "x")
@@ -78,7 +76,8 @@ class Snapshot:
             for margin, power, about in zip(margins, powers, origin, strict=True)
         ]
         other = theirs.moment(powers, origin)
-        if not abs(value - other) <= _MOMENT_AGREEMENT * max(abs(value), float(np.prod(sizes))):
+        agreement = max(0.01, 2.5 * self.tol)
+        if not abs(value - other) <= agreement * max(abs(value), float(np.prod(sizes))):
             raise ValueError(
                 f"the moment of order {order} rests on tails beyond this law's accuracy: two "
                 f"solutions give {value:.4g} and {other:.4g}. Solve with a smaller tol"

@@ -1,6 +1,6 @@
 """The time symbol, and the way from a sympy expression to a fast numpy function."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -26,7 +26,7 @@ def radicands(expressions: Iterable[sp.Expr]) -> list[sp.Expr]:
 
 
 def _is_root(expression: sp.Basic) -> bool:
-    return bool(expression.is_Pow and expression.exp.is_number and expression.exp % 1 != 0)
+    return bool(expression.is_Pow and expression.exp.is_number and float(expression.exp) % 1 != 0)
 
 
 class _Printer(SciPyPrinter):
@@ -55,18 +55,44 @@ def numeric(state: Sequence[sp.Symbol], expressions: Sequence[sp.Expr]) -> Calla
 
 
 def forcing_rate(expressions: Iterable[sp.Expr], horizon: float) -> float:
-    """The angular frequency of the fastest explicit dependence on time."""
-    times = np.linspace(0, horizon, 20_001)
+    """One over the longest step that misses no swing or pulse of the coefficients in time."""
     fastest = 0.0
-    for expression in expressions:
-        if not expression.has(t):
-            continue
-        state = tuple(expression.free_symbols - {t})
-        with np.errstate(all="ignore"):
-            (values,) = numeric(state, (expression,))(*[np.float64(0.7)] * len(state), times)
-        values = np.broadcast_to(values, times.shape)
-        values = values[np.isfinite(values)]
-        if values.size and np.ptp(values) > 0:
-            swings = np.abs(np.diff(values)).sum() / np.ptp(values)
-            fastest = max(fastest, np.pi * swings / horizon)
+    for times, values in _histories(expressions, horizon):
+        variation = np.abs(np.diff(values)).sum()
+        for stride in 2 ** np.arange(1, 14):
+            samples = [values[offset::stride] for offset in {0, stride // 3, 2 * stride // 3}]
+            seen = [np.abs(np.diff(np.r_[values[0], each, values[-1]])).sum() for each in samples]
+            if min(seen) < 0.95 * variation:
+                break
+        fastest = max(fastest, 1.5 / times[stride])
     return fastest
+
+
+def switching_times(expressions: Iterable[sp.Expr], horizon: float) -> np.ndarray:
+    """Times just before and just after each sudden change in a coefficient."""
+    found = [np.empty(0)]
+    for times, values in _histories(expressions, horizon):
+        changes = np.abs(np.diff(values))
+        around = np.maximum(np.r_[0, 0, changes[:-2]], np.r_[changes[2:], 0, 0])
+        (sudden,) = np.nonzero(changes > 10 * around + 1e-6 * np.ptp(values))
+        found += [times[np.maximum(sudden - 1, 0)], times[np.minimum(sudden + 2, len(times) - 1)]]
+    return np.unique(np.concatenate(found))
+
+
+def _histories(
+    expressions: Iterable[sp.Expr], horizon: float
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Close times, and the values there of each factor that depends on time."""
+    times = np.linspace(0, horizon, 2**15 + 1)
+    factors = {part for e in expressions for part in _parts_in_time(e)}
+    for factor in factors:
+        state = tuple(factor.free_symbols - {t})
+        with np.errstate(all="ignore"):
+            (values,) = numeric(state, (factor,))(*[np.float64(0.7)] * len(state), times)
+        yield times, np.nan_to_num(np.broadcast_to(values, times.shape), posinf=0, neginf=0)
+
+
+def _parts_in_time(expression: sp.Expr) -> list[sp.Expr]:
+    if expression.is_Add or expression.is_Mul:
+        return [part for argument in expression.args for part in _parts_in_time(argument)]
+    return [expression] if expression.has(t) else []

@@ -92,6 +92,10 @@ def _keeps_a_step(sde: SDE) -> bool:
 def _early_spread(problem: Problem) -> np.ndarray:
     """How far paths have moved apart by the first time vouched for. Refuses a singular law."""
     sde = problem.sde
+    if (covariance := sde.initial.covariance) is not None:
+        scale = np.sqrt(np.diag(covariance)) + 1e-150
+        if np.linalg.eigvalsh(covariance / np.outer(scale, scale))[0] < 1e-9:
+            raise ValueError("the initial law has no density: its covariance is singular")
     if has_atoms(sde):
         # Jumps of fixed sizes make more atoms, unless the drift tells when they came.
         discrete = [j for j in sde.jumps if j.size.is_discrete and not j.coefficient[0].has(t)]

@@ -17,7 +17,7 @@ from bulktail.densities.lattice.reach import beyond_walls, landing_points, walls
 from bulktail.densities.lattice.start import Start
 from bulktail.densities.lattice.stepping import Stepper
 from bulktail.densities.sde import SDE
-from bulktail.densities.symbolic import forcing_rate, numeric
+from bulktail.densities.symbolic import forcing_rate, numeric, switching_times
 from bulktail.densities.units import Layer, along_each
 
 MOST_UNITS_AN_AXIS = 1_200
@@ -48,6 +48,7 @@ class Trainer:
         self.resolution: Resolution = start.resolution
         forcing = forcing_rate(sde.coefficients, t_max)
         self.longest_stride = min(t_max / 16, 1 / forcing) if forcing else t_max / 4
+        self.switches = switching_times(sde.coefficients, t_max)
         self.stretches: list[Stretch] = []
         self.time, self.stride = 0.0, t_max / 256
         self.work, self.stored, self.retries = 0.0, 0, 0
@@ -96,11 +97,12 @@ class Trainer:
         """Three knots, close enough that a cubic through the outer two nearly meets the middle."""
         masses = [units.masses[None] for units in layer]
         while True:
-            remaining = self.t_max - self.time
+            stop = float(self.switches[self.switches > self.time].min(initial=self.t_max))
+            remaining = stop - self.time
             length = remaining / math.ceil(remaining / min(self.stride, self.longest_stride))
             if length < 1e-14 * self.t_max:
                 raise OutOfReach(f"the law changes too fast to follow at t = {self.time:.4g}")
-            end_time = self.t_max if length == remaining else self.time + length
+            end_time = stop if length == remaining else self.time + length
             times = [self.time, self.time + length / 2, end_time]
             middle, end = stepper.two_halves(knot, self.time, length / 2)
             miss = (hermite(knot, end, length, 0.5) - middle[0]).abs()
