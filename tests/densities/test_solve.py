@@ -76,6 +76,15 @@ def test_random_polynomial_diffusions(seed):
     check(cases.random_polynomial(seed))
 
 
+def test_false_mass_that_two_runs_share_is_not_vouched_for():
+    """A stationary law forgets its start, so two starts must give one tail."""
+    other_start = [st.norm(0, 0.5), st.norm(0, 1)]
+    sdes = cases.duffing(poisson_rate=8).sde, cases.duffing(poisson_rate=8, start=other_start).sde
+    first, second = (bt.solve(sde, 20, progress=False).marginal(0, 20) for sde in sdes)
+    depth = 1.2 * max(first.tail_floors[1], second.tail_floors[1])
+    assert second.sf(first.isf(depth)) == pytest.approx(depth, rel=0.1)
+
+
 def test_a_short_pulse_is_missed_by_neither_the_law_nor_the_paths():
     pulse = sp.Piecewise((100, (bt.t > 0.613) & (bt.t < 0.617)), (0, True))
     sde = bt.SDE([x], [pulse], [[0.1]], initial=[st.norm(0, 0.2)])

@@ -69,6 +69,7 @@ class Fit:
     """A network, a second solution that checks it, and the `error` that they show.
 
     `metric` is "L1", "cdf" or "marginal L1". `obstacle` says what kept the error above tol.
+    No tail probability below `noise` is vouched for, however well the two solutions agree.
     """
 
     network: Network
@@ -76,6 +77,7 @@ class Fit:
     error: float
     metric: str
     obstacle: str = ""
+    noise: float = 0.0
 
 
 class OutOfReach(Exception):

@@ -1,7 +1,7 @@
 """The law of an SDE's solution over time, as `solve` returns it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from numbers import Integral, Real
 from typing import Any, overload
 
@@ -35,7 +35,7 @@ class Law:
     def __init__(
         self, fit: Fit, coordinates: Sequence[Coordinate], equation: str, tol: float
     ) -> None:
-        self.network, self._check = fit.network, fit.check
+        self.network, self._check, self._noise = fit.network, fit.check, fit.noise
         self.error, self.metric = fit.error, fit.metric
         self.t_max, self.dimension = fit.network.t_max, fit.network.dimension
         self.equation, self.tol = equation, tol
@@ -86,14 +86,13 @@ class Law:
             )
         joint = self._resolved_at(t)
         coordinates = tuple(self._coordinates[axis] for axis in chosen)
-        part = Snapshot(
-            joint.density.marginal(chosen), joint.check.marginal(chosen), coordinates, self.tol
-        )
+        ours, theirs = joint.density.marginal(chosen), joint.check.marginal(chosen)
+        part = replace(joint, density=ours, check=theirs, coordinates=coordinates)
         return Marginal(part) if len(chosen) == 1 else part
 
     def upcrossing_rate(self, level: Any, t: float, axis: int = 0) -> np.ndarray:
         """Rice's mean number of times a coordinate rises through `level` in a unit of time."""
-        self.marginal(axis, t)
+        marginal = self.marginal(axis, t)
         coordinate = self._coordinates[axis]
         if coordinate.velocity is None:
             raise ValueError(
@@ -101,7 +100,7 @@ class Law:
                 "its own, or a drift that is not a multiple of another coordinate"
             )
         index, multiple = coordinate.velocity
-        return rice_rate(self._at(t), [axis, int(index)], multiple, level)
+        return rice_rate(self._at(t), marginal, [axis, int(index)], multiple, level)
 
     def save(self, path: FilePath) -> None:
         """Write one file that `bulktail.load` opens."""
@@ -116,6 +115,7 @@ class Law:
             "coordinates": [asdict(coordinate) for coordinate in self._coordinates],
             "error": self.error,
             "metric": self.metric,
+            "noise": self._noise,
             "equation": self.equation,
             "tol": self.tol,
         }
@@ -129,7 +129,8 @@ class Law:
                 raise ModelFileError(f"this release has no {kind!r} network: upgrade bulktail")
             own = {k.partition("/")[2]: a for k, a in arrays.items() if k.startswith(f"{role}/")}
             networks[role] = _NETWORKS[kind].from_arrays(own)
-        fit = Fit(networks["network"], networks["check"], settings["error"], settings["metric"])
+        scores = {name: settings[name] for name in ("error", "metric", "noise")}
+        fit = Fit(networks["network"], networks["check"], **scores)
         coordinates = [Coordinate(**coordinate) for coordinate in settings["coordinates"]]
         return cls(fit, coordinates, settings["equation"], settings["tol"])
 
@@ -139,7 +140,8 @@ class Law:
         if not (isinstance(time, Real) and 0 <= float(time) <= self.t_max * (1 + 1e-12)):
             raise ValueError(f"t must be one time in [0, {self.t_max:g}], not {t!r}")
         time = min(float(time), self.t_max)
-        return Snapshot(self.network.at(time), self._check.at(time), self._coordinates, self.tol)
+        ours, theirs = self.network.at(time), self._check.at(time)
+        return Snapshot(ours, theirs, self._coordinates, self.tol, self._noise)
 
     def _resolved_at(self, t: float) -> Snapshot:
         """Before the times that `error` covers, the two solutions are compared on the spot."""

@@ -25,7 +25,7 @@ class Marginal:
     @cached_property
     def tail_floors(self) -> tuple[float, float]:
         """The smallest probabilities vouched for to 10%, in the lower tail and in the upper."""
-        return self._table.floors(QuantileTable(self._snapshot.check))
+        return self._table.floors(QuantileTable(self._snapshot.check), self._snapshot.noise)
 
     def logpdf(self, x: Any) -> np.ndarray:
         return self._snapshot.logpdf(np.asarray(x)[..., None, None])[..., 0][()]

@@ -7,8 +7,8 @@ from bulktail.densities.fit import Density
 from bulktail.densities.mixture import Mixture
 
 _SMALLEST = 1e-12
-# The check is about ten times less accurate, so agreeing this well leaves an error under 10%.
-AGREEMENT = 0.2
+# How closely a tail must match that of the check, which is usually the less accurate.
+AGREEMENT = 0.1
 
 
 class QuantileTable:
@@ -33,11 +33,14 @@ class QuantileTable:
     def at_score(self, score: np.ndarray) -> np.ndarray:
         return np.interp(score, self.scores, self.x)
 
-    def floors(self, check: "QuantileTable") -> tuple[float, float]:
-        """How far down the lower and the upper tail the two tables agree."""
+    def floors(self, check: "QuantileTable", noise: float) -> tuple[float, float]:
+        """How far down the lower and the upper tail this table can be trusted, given `check`."""
+        x = np.union1d(self.x, check.x)
         floors = []
-        for ours, theirs in (self.cdf, check.cdf), (self.sf, check.sf):
-            tail = ours(self.x)
-            doubtful = np.abs(theirs(self.x) - tail) > AGREEMENT * tail
-            floors.append(float(tail[doubtful].max(initial=_SMALLEST)))
+        for ours, theirs, inwards in (self.cdf, check.cdf, x), (self.sf, check.sf, x[::-1]):
+            tail = ours(inwards)
+            # Two tails can share a false mass by chance, but hardly its shape.
+            gap = np.cumsum(np.abs(np.diff(tail - theirs(inwards), prepend=0)))
+            doubtful = gap > AGREEMENT * tail
+            floors.append(float(tail[doubtful].max(initial=max(noise, _SMALLEST))))
         return floors[0], floors[1]

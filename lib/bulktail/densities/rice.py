@@ -4,13 +4,16 @@ from typing import Any
 
 import numpy as np
 
+from bulktail.densities.marginal import Marginal
 from bulktail.densities.quantiles import AGREEMENT, QuantileTable
 from bulktail.densities.scalar_laws import gauss_panels
 from bulktail.densities.snapshot import Snapshot, real_array
 
 
-def rice_rate(law: Snapshot, axes: list[int], multiple: float, level: Any) -> np.ndarray:
-    """The first of `axes` is the displacement, and moves at `multiple` times the second."""
+def rice_rate(
+    law: Snapshot, marginal: Marginal, axes: list[int], multiple: float, level: Any
+) -> np.ndarray:
+    """The first of `axes` has the law `marginal`, and moves at `multiple` times the second."""
     levels = real_array(level, "level")
     edges = QuantileTable(law.density.marginal(axes[1:])).at_score(np.linspace(-6.5, 6.5, 53))
     velocities, weights = (part.ravel() for part in gauss_panels(np.union1d(edges, [0.0]), 4))
@@ -22,6 +25,8 @@ def rice_rate(law: Snapshot, axes: list[int], multiple: float, level: Any) -> np
         for density in (law.density, law.check)
     )
     doubtful = ~(np.abs(theirs - ours) < AGREEMENT * ours)
+    below, (lower, upper) = marginal.cdf(levels.ravel()), marginal.tail_floors
+    doubtful |= (below < lower) | (1 - below < upper)
     if doubtful.any():
         raise ValueError(
             f"the level {levels.ravel()[doubtful][0]:g} is crossed too rarely for this law to "

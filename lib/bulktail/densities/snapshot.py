@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from bulktail.densities.fit import Density
+from bulktail.densities.mixture import Mixture
 from bulktail.runtime import check_seed, whole_number
 
 
@@ -32,6 +33,7 @@ class Snapshot:
     check: Density
     coordinates: tuple[Coordinate, ...]
     tol: float
+    noise: float
 
     def logpdf(self, x: Any) -> np.ndarray:
         points, shape = self._points(x, "x")
@@ -77,10 +79,13 @@ class Snapshot:
         ]
         other = theirs.moment(powers, origin)
         agreement = max(0.01, 2.5 * self.tol)
-        if not abs(value - other) <= agreement * max(abs(value), float(np.prod(sizes))):
+        doubt = abs(value - other) / max(abs(value), float(np.prod(sizes)))
+        for margin, power, about, size in zip(margins, powers, origin, sizes, strict=True):
+            doubt = max(doubt, _ripple(margin, power, about) / size)
+        if not doubt <= agreement:
             raise ValueError(
-                f"the moment of order {order} rests on tails beyond this law's accuracy: two "
-                f"solutions give {value:.4g} and {other:.4g}. Solve with a smaller tol"
+                f"the moment of order {order} rests on tails beyond this law's accuracy: "
+                f"{value:.4g} could be off by {doubt:.0%}. Solve with a smaller tol"
             )
         return value
 
@@ -129,6 +134,12 @@ def real_array(values: Any, name: str) -> np.ndarray:
     if np.isnan(array).any():
         raise ValueError(f"{name} holds NaN")
     return array.astype(float, copy=False)
+
+
+def _ripple(margin: Density, power: int, about: float) -> float:
+    """The negative weights' share of a moment. A power magnifies the ripple far out."""
+    assert isinstance(margin, Mixture)
+    return float(-margin.weights.clamp(max=0) @ (margin.layer[0].centres - about).abs() ** power)
 
 
 def _width(margin: Density, about: float) -> float:

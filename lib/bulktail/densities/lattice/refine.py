@@ -50,9 +50,12 @@ def fit_lattice(problem: Problem) -> Fit:
         network = trainer.run(lambda done: problem.report(done, f"grain {grain:.0e}"))
         return _Run(grain, trainer.work, network)
 
-    def compare(fine: LatticeNetwork, coarse: LatticeNetwork) -> Fit:
+    def compare(run: _Run, coarse: LatticeNetwork) -> Fit:
+        fine = run.network
+        # Ripple of up to a grain settles anywhere that a flow carries it. On a line it dies away.
+        noise = 8 * run.grain if sde.dimension > 1 else 0.0
         gaps = [fine.at(s).distance(coarse.at(s), metric == "cdf") for s in problem.check_times]
-        return Fit(fine, coarse, float(np.max([*gaps, fine.mass_defect()])), metric)
+        return Fit(fine, coarse, float(np.max([*gaps, fine.mass_defect()])), metric, noise=noise)
 
     # The error is about ten grains. With a step, or many axes, a finer grain costs far more.
     ratio = 10 if metric == "L1" and sde.dimension <= 2 else 4
@@ -65,7 +68,7 @@ def fit_lattice(problem: Problem) -> Fit:
             if latest is previous:
                 raise
             return replace(fit, obstacle=str(obstacle))
-        fit = compare(latest.network, previous.network)
+        fit = compare(latest, previous.network)
 
     tail = tol * _TAIL_OVER_TOL.get(sde.dimension, np.inf)
     for grain in 2 * tail, tail / 10, tail / 100:
@@ -79,7 +82,7 @@ def fit_lattice(problem: Problem) -> Fit:
             previous, latest = latest, train(grain, _TAIL_WORK)
         except OutOfReach:
             break
-        fit = min(compare(latest.network, previous.network), fit, key=lambda each: each.error)
+        fit = min(compare(latest, previous.network), fit, key=lambda each: each.error)
     return fit
 
 
@@ -123,7 +126,7 @@ def _tail_floor(fit: Fit) -> float:
     worst = 0.0
     for axis in range(ours.dimension):
         tables = [QuantileTable(density.marginal([axis])) for density in (ours, theirs)]
-        for side, floor in zip((1, -1), tables[0].floors(tables[1]), strict=True):
+        for side, floor in zip((1, -1), tables[0].floors(tables[1], fit.noise), strict=True):
             # Quantiles that bunch up from one decade to the next are nearing a bound.
             inner, outer = np.abs(np.diff(tables[0].at_score(side * ndtri([1e-2, 1e-3, 1e-4]))))
             if outer > inner / 2:
