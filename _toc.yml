@@ -4,8 +4,10 @@ parts:
   - caption: "Part I: Densities"
     chapters:
       - file: book/densities
+      - file: notebooks/densities/equations
       - file: notebooks/densities/duffing
       - file: notebooks/densities/shot_noise
+      - file: notebooks/densities/forcing
   - caption: "Part II: Extremes"
     chapters:
       - file: book/extremes

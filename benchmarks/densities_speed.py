@@ -95,9 +95,9 @@ def split_step(cells: int, seed: int) -> Record:
 
 METHODS = {
     "Lattice network": (network, [None, 2e-2, 1e-4]),
-    "py-pde": (py_pde, [128, 192, 256]),
+    "py-pde": (py_pde, [160, 320]),
     "Monte Carlo": (monte_carlo, [10_000, 100_000, 1_000_000]),
-    "Split-step Fourier": (split_step, [64, 96, 128]),
+    "Split-step Fourier": (split_step, [32, 48, 64]),
 }
 
 
