@@ -27,7 +27,7 @@ UNLIKE = [
     Oscillator(alpha=0.5, g0=0.6, jump_share=1.0, rate=3.0),
 ]
 CASES: dict[str, Callable[[], Pair | Rotated | Chain]] = {
-    "pair": lambda: Pair((POSTER, POSTER), spring=0.5),
+    "pair": lambda: Pair((POSTER, POSTER), spring=0.5, shape=(48, 56)),
     "chain": lambda: Chain([POSTER] * 5, spring=0.5),
     "pair-jumps": lambda: Pair((KICKED, KICKED), spring=0.5),
     "rotated-10": lambda: Rotated(UNLIKE, seed=32),
@@ -36,7 +36,7 @@ CASES: dict[str, Callable[[], Pair | Rotated | Chain]] = {
 # Each study's jobs, and the files of the free network that play no part in it.
 STUDIES = {
     "dimensions_four": (
-        [("pair-jumps", 101), ("pair", 101), ("rotated-4", 101)],
+        [("pair-jumps", 102), ("pair", 101), ("rotated-4", 101)],
         {"swarm"},
     ),
     "dimensions_ten": (

@@ -30,9 +30,9 @@ _MOST_WORK = 1.5e7  # steps times units squared
 
 
 class Projection:
-    """One run with up to `size` units. Its error falls as `size` to the power -`order`."""
+    """One run with up to `size` units."""
 
-    first_size, size_step, order, goal, pace = 80, 16, 0.85, 1.0, 0.75
+    first_size, size_step, goal, pace = 80, 16, 1.0, 0.75
 
     def __init__(
         self, dynamics: Dynamics, plan: Plan, size: int, tol: float, device: torch.device

@@ -61,6 +61,8 @@ def fit_free(problem: Problem) -> Fit:
     rng = np.random.default_rng(problem.seed).spawn(1)[0]
     plan = Plan(problem, Dynamics(sde, rng))
     goal = trainer.goal * tol
+    # The error falls as this power of the units. Brownian motion smooths what jumps do not.
+    order = (0.75 if sde.jumps else 1.0) if joint else 0.5
 
     def trained(size: int, pace: float) -> Fit:
         runs: list[Run] = []
@@ -83,17 +85,17 @@ def fit_free(problem: Problem) -> Fit:
     size, pace = trainer.first_size, trainer.pace * min(1.0, math.sqrt(tol / 2e-2))
     fit = trained(size, pace)
     while not fit.error <= goal:
-        growth = (fit.error / (0.9 * goal)) ** (1 / trainer.order)
+        growth = (fit.error / (0.9 * goal)) ** (1 / order)
         try:
             most = trainer.most_units(len(plan.steps(pace)), sde.dimension)
-            if most < 1.2 * size or fit.error * (size / most) ** trainer.order > 3 * tol:
+            if most < 1.2 * size or fit.error * (size / most) ** order > 3 * tol:
                 raise OutOfReach(f"the work limit allows {most:,} units, which are too few")
-            wanted = min(size * float(np.clip(growth, 1.4, _MOST_GROWTH)), most)
+            wanted = min(size * float(np.clip(growth, 1.25, _MOST_GROWTH)), most)
             size = trainer.size_step * math.ceil(wanted / trainer.size_step)
             latest = trained(size, pace)
         except OutOfReach as obstacle:
             return replace(fit, obstacle=str(obstacle))
-        if latest.error > 0.8 * fit.error:  # then the steps are at fault, and not the units
+        if latest.error > 0.9 * fit.error:  # then the steps are at fault, and not the units
             pace *= 0.6
         fit = min(latest, fit, key=lambda candidate: candidate.error)
     return fit

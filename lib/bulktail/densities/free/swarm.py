@@ -28,12 +28,12 @@ _MOST_WORK = 4e8  # steps times units times dimension squared
 
 
 class Swarm:
-    """One run with `size` units. Its error falls as `size` to the power -`order`.
+    """One run with `size` units.
 
     The worst marginal is a mild measure of a law, so the `goal` is half of the tolerance.
     """
 
-    first_size, size_step, order, goal, pace = 4_096, 4_096, 0.5, 0.5, 1.0
+    first_size, size_step, goal, pace = 4_096, 4_096, 0.5, 1.0
 
     def __init__(
         self, dynamics: Dynamics, plan: Plan, size: int, tol: float, device: torch.device
