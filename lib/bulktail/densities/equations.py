@@ -6,6 +6,7 @@ from itertools import combinations_with_replacement
 from typing import TYPE_CHECKING, Any
 
 import sympy as sp
+from sympy.core.function import AppliedUndef
 
 from bulktail.densities.symbolic import t, with_real_symbols
 
@@ -25,6 +26,19 @@ class JumpMean(sp.Expr):
     def _latex(self, printer: Any) -> str:
         inner, size = map(printer._print, self.args)
         return rf"\mathbb{{E}}_{{{size}}}\left[{inner}\right]"
+
+
+class _Equation(sp.Eq):
+    """Typeset without the unknown's plain arguments, so that it fits a page."""
+
+    def _latex(self, printer: Any) -> str:
+        text = f"{printer._print(self.lhs)} = {printer._print(self.rhs)}"
+        for unknown in self.atoms(AppliedUndef):
+            if all(argument.is_Symbol for argument in unknown.args):
+                text = text.replace(
+                    printer._print(unknown), printer._print(sp.Symbol(unknown.name)) + " "
+                )
+        return text
 
 
 class _Bracketed(sp.Derivative):
@@ -87,7 +101,7 @@ def pdf_equation(sde: SDE) -> sp.Eq:
             ]
             arrivals = sp.Integral(sp.Mul(*landing) * f(*z, t), *((zi, -sp.oo, sp.oo) for zi in z))
         terms.append(_exact(jumps.rate) * (JumpMean(arrivals, size) - f(*x, t)))
-    return sp.Eq(sp.Derivative(f(*x, t), t), sp.Add(*terms), evaluate=False)
+    return _Equation(sp.Derivative(f(*x, t), t), sp.Add(*terms), evaluate=False)
 
 
 def v_equation(sde: SDE) -> sp.Eq:
@@ -100,7 +114,7 @@ def v_equation(sde: SDE) -> sp.Eq:
     f = fokker_planck.lhs.expr
     density = sp.exp(-sp.Function("v")(*f.args)) / sp.Function("c")(t)
     residual = (fokker_planck.rhs - fokker_planck.lhs).xreplace({f: density}) / density
-    return sp.Eq(with_real_symbols(lambda e: sp.expand(e.doit()), residual), 0, evaluate=False)
+    return _Equation(with_real_symbols(lambda e: sp.expand(e.doit()), residual), 0, evaluate=False)
 
 
 def chf_equation(sde: SDE) -> sp.Eq:
@@ -125,7 +139,7 @@ def chf_equation(sde: SDE) -> sp.Eq:
         stretched = (sp.eye(len(x)) + slope.T * size) * sp.Matrix(u)
         arrivals = sp.exp(sp.I * size * offset.dot(u)) * phi(*stretched, t)
         terms.append(_exact(jumps.rate) * (JumpMean(arrivals, size) - phi(*u, t)))
-    return sp.Eq(sp.Derivative(phi(*u, t), t), sp.Add(*terms), evaluate=False)
+    return _Equation(sp.Derivative(phi(*u, t), t), sp.Add(*terms), evaluate=False)
 
 
 def _exact(number: float) -> sp.Expr:
