@@ -17,6 +17,8 @@ sphinx:
   config:
     bibtex_default_style: plain
     bibtex_reference_style: author_year
+    html_static_path: [book/static]
+    html_css_files: [book.css]
     # This replaces what jupyter-book would derive from `html`, `repository` and `launch_buttons`.
     html_theme_options:
       extra_footer: Text and figures are under CC BY 4.0, and code under the MIT licence.

@@ -113,7 +113,7 @@ def sound_toy(tmp_path_factory, write_indices):
     files = {name: text.lstrip() for name, text in TOY.items()}
     files["data/indices.sha256"] = write_indices(root / "vendor" / "indices")
     files["book/status.md"] = "# Status\n\n```{include} /generated/status.md\n```\n"
-    for name in ("_config.yml", "book/references.bib"):
+    for name in ("_config.yml", "book/references.bib", "book/static/book.css"):
         files[name] = (REPOSITORY / name).read_text(encoding="utf-8")
     for name, text in files.items():
         (root / name).parent.mkdir(parents=True, exist_ok=True)
