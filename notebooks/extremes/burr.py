@@ -139,8 +139,9 @@ assert (medians["Both pass 99.9%", "EV-GAN"] < 0.59).all()
 book.trained(dependence.agg(spread))
 
 # %% [markdown]
-# The dependence is close where the data show it, and too weak further out. This is a limit of
-# EV-GAN's form. Column $m$ is unbounded only through its own coordinate $Z_m$, and the coordinates
+# Both generators find Kendall's tau, but the plain GAN loses the joint extremes of the heavier
+# tails. EV-GAN's are right at the 99% point, and too rare at 99.9%. This is a limit of
+# its form. Column $m$ is unbounded only through its own coordinate $Z_m$, and the coordinates
 # are independent, so far enough out its extremes come one at a time. **Do not read joint
 # probabilities from it beyond the range of the data.**
 #

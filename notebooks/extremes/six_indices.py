@@ -197,7 +197,7 @@ book.figure(
 
 # %% [markdown]
 # The medians are alike, but the bands are not. At the right of each panel, the plain GAN's band
-# closes under a ceiling, while EV-GAN's opens, as a heavy tail's must.
+# is held under a ceiling, while EV-GAN's opens upwards, as a heavy tail's must.
 #
 # ## Beyond the record
 #
