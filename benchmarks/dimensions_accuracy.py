@@ -28,7 +28,7 @@ UNLIKE = [
 ]
 CASES: dict[str, Callable[[], Pair | Rotated | Chain]] = {
     "pair": lambda: Pair((POSTER, POSTER), spring=0.5, shape=(48, 56)),
-    "chain": lambda: Chain([POSTER] * 5, spring=0.5),
+    "chain": lambda: Chain([POSTER] * 5, spring=0.7),
     "pair-jumps": lambda: Pair((KICKED, KICKED), spring=0.5),
     "rotated-10": lambda: Rotated(UNLIKE, seed=32),
     "rotated-4": lambda: Rotated(UNLIKE[:2], seed=31),
@@ -36,11 +36,11 @@ CASES: dict[str, Callable[[], Pair | Rotated | Chain]] = {
 # Each study's jobs, and the files of the free network that play no part in it.
 STUDIES = {
     "dimensions_four": (
-        [("pair-jumps", 102), ("pair", 101), ("rotated-4", 101)],
+        [("pair-jumps", 102), ("pair", 102), ("rotated-4", 101)],
         {"swarm"},
     ),
     "dimensions_ten": (
-        [("chain", 101), ("rotated-10", 101)],
+        [("chain", 103), ("rotated-10", 101)],
         {"projection", "least_squares", "reshape"},
     ),
 }

@@ -11,9 +11,10 @@ from collections.abc import Callable
 import numpy as np
 import scipy.stats as st
 import torch
+from torch import Tensor
 
 from bulktail.densities.free.dynamics import Dynamics
-from bulktail.densities.free.gaussians import Gaussians, pick, sobol
+from bulktail.densities.free.gaussians import Gaussians, cholesky, pick, sobol
 from bulktail.densities.free.least_squares import Misfit, Target
 from bulktail.densities.free.network import Knot, Run
 from bulktail.densities.free.plan import Plan
@@ -26,13 +27,14 @@ _RENEWED = 0.03  # the share of the units that are replaced at each step
 _LEAST_BIRTHS = 0.25  # the share of new units that start where jumps land
 _FITS = 6
 _HEAVIEST_POINT = 20  # times an even share of the mass
+_MOST_REMOTE = 80  # squared deviations of the law, beyond what its start and jumps explain
 _MOST_WORK = 1.5e7  # steps times units squared
 
 
 class Projection:
     """One run with up to `size` units."""
 
-    first_size, size_step, goal, pace = 80, 16, 1.0, 0.75
+    first_size, size_step, goal, pace = 112, 16, 1.0, 0.75
 
     def __init__(
         self, dynamics: Dynamics, plan: Plan, size: int, tol: float, device: torch.device
@@ -64,12 +66,24 @@ class Projection:
                 source = self._shaken(units if k else start, middle, span)
                 guess = self.dynamics.diffused(units, middle, span)
                 units, owed = self._fitted(guess, source, time, length), length / 2
+                units = self._without_runaways(units, start, time)
             else:
                 units, owed = self._spread(start, length), 0.0
             law = self._shaken(units, time + length - owed / 2, owed)
             knots.append(Knot.of(law, self.dynamics, time + length, length).packed())
             report((k + 1) / (len(times) - 1))
         return Run(times.tolist(), [[knot] for knot in knots])
+
+    def _without_runaways(self, units: Gaussians, start: Gaussians, time: float) -> Gaussians:
+        """The fit hardly feels a light unit, but far enough out it would spoil every moment."""
+        remoteness, precision = _remoteness(units)
+        most = _MOST_REMOTE + (_remoteness(start)[0].max() if self.start.error else 0)
+        for lever, sizes in zip(self.dynamics.levers, self.jump_sizes, strict=True):
+            step = lever(units.means[0], time)
+            most += 4 * (sizes.means**2 + sizes.variances).max() * (step @ precision @ step)
+        far = (remoteness > most) & (units.weights < 1e-3)
+        self.dynamics.lost += float(units.weights[far].sum())
+        return units[~far].normalised()
 
     def _spread(self, units: Gaussians, length: float) -> Gaussians:
         """A point has no density to fit, so its first step is by the moment equations alone."""
@@ -171,3 +185,11 @@ class Projection:
 def _covering(units: Gaussians) -> Gaussians:
     """A law with more of its mass in the tails."""
     return Gaussians(units.weights**0.6, units.means, 1.25 * units.covariances).normalised()
+
+
+def _remoteness(units: Gaussians) -> tuple[Tensor, Tensor]:
+    """Each unit's mean square in the deviations of the whole law, and that law's precision."""
+    offsets = (units.means - units.weights @ units.means)[..., None]
+    squares = units.covariances + offsets @ offsets.mT
+    precision = torch.cholesky_inverse(cholesky(torch.tensordot(units.weights, squares, 1)))
+    return (squares * precision).sum((1, 2)), precision

@@ -23,7 +23,7 @@ from bulktail.densities.free.scalars import Start
 _BATCH = 1_024
 _SLOW_MODES = 4  # of each direction's draws over time: these are low-discrepancy
 _STEPS_A_KNOT = 2
-_SIZE_AT_FULL_WIDTH = 6_000
+_SIZE_AT_FULL_WIDTH = 500  # a larger swarm narrows its units, so that bias falls with noise
 _MOST_WORK = 4e8  # steps times units times dimension squared
 
 
