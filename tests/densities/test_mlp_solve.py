@@ -9,6 +9,7 @@ import torch
 import bulktail as bt
 from bulktail.densities.mlp.adam_lbfgs import train_adam_lbfgs
 from bulktail.densities.mlp.chf_loss import ChfLoss
+from bulktail.densities.mlp.domain import frequency_box
 from bulktail.densities.mlp.perceptron import Perceptron
 from bulktail.densities.mlp.training import Schedule, train
 
@@ -85,3 +86,11 @@ def test_adam_then_lbfgs_finds_the_chf():
     u = torch.linspace(0, 5, 50)
     truth = torch.exp(-(0.5 + 0.5 * np.exp(-2)) * u**2 / 2)
     assert (network(torch.stack([u, torch.ones(50)], 1)) - truth).abs().max() < 0.02
+
+
+def test_the_frequency_box_holds_a_correlated_normals_chf_on_every_side():
+    covariance = np.array([[4, 0.16], [0.16, 0.01]])
+    pilot = np.random.default_rng(0).multivariate_normal([0, 0], covariance, (1, 8192))
+    # On a side of the box, the chf peaks at exp(-u^2 / 2) in these units.
+    sides = frequency_box(pilot) / np.sqrt(np.diag(np.linalg.inv(covariance)))[:, None]
+    np.testing.assert_allclose(sides, [[-5, 5], [-5, 5]], atol=1)

@@ -48,7 +48,7 @@ def state_box(pilot: np.ndarray) -> np.ndarray:
 
 
 def frequency_box(pilot: np.ndarray) -> np.ndarray:
-    """The half u1 >= 0 of a box outside which the paths' chf has died out at every time."""
+    """A box outside which the paths' chf has died out at every time."""
     _, paths, dimension = pilot.shape
     steps = np.linspace(-1, 1, 161)
     limits = _MOST_RADIANS / np.quantile(np.abs(pilot), 0.99, axis=1).max(0)
@@ -64,5 +64,7 @@ def frequency_box(pilot: np.ndarray) -> np.ndarray:
             "distance from 0 or beside its later spread"
         )
     box = np.outer(_BEYOND_SIGHT * reach * limits, [-1.0, 1.0])
-    box[0, 0] = 0
+    if dimension == 1:
+        # Half is enough here. In a plane the cut would be a side with no boundary condition.
+        box[0, 0] = 0
     return box
