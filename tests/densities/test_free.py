@@ -73,7 +73,7 @@ def linear():
     """Three forced Ornstein-Uhlenbeck processes that share a noise, from a point."""
     noise = np.array([[1, 0, 0], [0.5, 1, 0], [0, 0.3, 1e-1]])
     drift = [-x[0] + sp.cos(3 * bt.t), -x[1], 4000 - x[2]]
-    law = solve(bt.SDE(x[:3], drift, noise.tolist(), initial=[0, 2, 4000]))
+    law = solve(bt.SDE(x[:3], drift, noise.tolist(), initial=[0, 2, 4000]), network="free")
 
     def truth(t):
         forced = ((np.exp(3j * t) - np.exp(-t)) / (1 + 3j)).real

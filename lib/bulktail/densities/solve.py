@@ -116,7 +116,7 @@ def _choose_equation(sde: SDE, equation: str) -> str:
 
 def _choose_network(sde: SDE, network: str, equation: str) -> Callable[[Problem], Fit]:
     if network == "auto":
-        free_is_faster = sde.dimension > 2 and equation != "chf" and not refusal(sde)
+        free_is_faster = sde.dimension > 3 and equation != "chf" and not refusal(sde)
         network = "free" if free_is_faster or sde.dimension > MOST_JOINT_DIMENSIONS else "lattice"
     if network not in _FITTERS:
         raise ValueError(f"network must be one of {['auto', *_FITTERS]}, not {network!r}")
