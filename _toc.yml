@@ -6,8 +6,12 @@ parts:
       - file: book/densities
       - file: notebooks/densities/equations
       - file: notebooks/densities/duffing
+      - file: notebooks/densities/poster
       - file: notebooks/densities/shot_noise
+      - file: notebooks/densities/verhulst
       - file: notebooks/densities/forcing
+      - file: notebooks/densities/dimensions
+      - file: book/dimensions
   - caption: "Part II: Extremes"
     chapters:
       - file: book/extremes
@@ -16,6 +20,7 @@ parts:
       - file: notebooks/extremes/burr
   - caption: Reference
     chapters:
+      - file: book/mlp
       - file: data/README
       - file: book/status
       - file: book/contributing
