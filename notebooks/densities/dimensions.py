@@ -173,7 +173,7 @@ book.figure(
     caption="""True errors over time of the free network (solid), of the
     moment-matched Gaussian (dashed), and of a kernel estimate from a million paths (crosses).
     The grey lines are at 0.02 and 0.01.""",
-    alt="The network's errors level off below the grey lines. The Gaussian's rise far above them.",
+    alt="The network's errors level off at or below the grey lines, far under the Gaussian's.",
 )
 
 # %% [markdown]

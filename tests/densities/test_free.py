@@ -143,13 +143,13 @@ def test_five_dimensions_with_multiplicative_noise_skewed_jumps_and_a_skewed_sta
 def test_the_work_limit_is_an_error_that_carries_the_law_and_seeds_repeat(monkeypatch):
     monkeypatch.setattr(projection.Projection, "first_size", 2)
     monkeypatch.setattr(projection, "_MOST_WORK", 10)
-    sde, laws = bt.SDE(x[:1], [-(x[0] ** 3)], [[0.3]], initial=[st.norm(1, 1)]), []
+    sde, laws = bt.SDE(x[:1], [-(x[0] ** 3)], [[0.1]], initial=[st.norm(0.5, 0.8)]), []
     before = torch.get_rng_state(), np.random.get_state()[1].copy()  # noqa: NPY002
     for _ in range(2):
         with pytest.raises(bt.ConvergenceError, match="work limit") as failure:
-            solve(sde, 0.2, network="free", tol=5e-3, seed=3)
+            solve(sde, 1.0, network="free", tol=1e-2, seed=3)
         laws.append(failure.value.law)
-    assert laws[0].error == laws[1].error > 5e-3
+    assert laws[0].error == laws[1].error > 1e-2
     assert torch.equal(before[0], torch.get_rng_state())
     assert np.array_equal(before[1], np.random.get_state()[1])  # noqa: NPY002
 
