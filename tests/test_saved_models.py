@@ -1,0 +1,39 @@
+"""Files that earlier releases wrote must still open, and give the laws that they were fitted to."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+import scipy.stats as st
+
+import bulktail as bt
+
+SAVED = Path(__file__).parent / "saved" / "v1"
+
+
+@pytest.mark.parametrize("network", ["free", "mlp"])
+def test_an_ornstein_uhlenbeck_law(network):
+    law = bt.load(SAVED / f"{network}.safetensors")
+    truth = st.norm(0.5 * np.exp(-0.5), np.sqrt(0.5 - 0.25 * np.exp(-1)))
+    x = np.linspace(-1, 2, 7)
+    assert law.network.kind == network
+    assert law.pdf(x, 0.5) == pytest.approx(truth.pdf(x), abs=0.01)
+
+
+def test_a_lattice_law_of_an_oscillator():
+    law = bt.load(SAVED / "lattice.safetensors")
+    assert law.mean(0.4) == pytest.approx([0.5 * np.cos(0.4), -0.5 * np.sin(0.4)], abs=1e-3)
+    assert law.upcrossing_rate(0.5, 0) == pytest.approx(1 / np.pi, rel=1e-2)
+
+
+def test_a_law_with_an_atom():
+    law = bt.load(SAVED / "atoms.safetensors")
+    assert law.marginal(0, 0.5).cdf(0) == pytest.approx(np.exp(-0.5), abs=1e-3)
+    assert law.chf(1.0, 0.5) == pytest.approx(np.exp(0.5 * ((1 - 1j) ** -3 - 1)), abs=1e-3)
+
+
+@pytest.mark.parametrize("model", ["gan", "ev-gan"])
+def test_a_generator_of_burr_pairs(model):
+    sample = bt.load(SAVED / f"{model}.safetensors").sample(20_000, seed=0)
+    assert list(sample.columns) == ["a", "b"]
+    assert st.kstest(sample, st.burr12(2, 1).cdf, axis=0).statistic.max() < 0.04
