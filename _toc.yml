@@ -11,7 +11,7 @@ parts:
       - file: notebooks/densities/verhulst
       - file: notebooks/densities/forcing
       - file: notebooks/densities/dimensions
-      - file: book/dimensions
+      - file: notebooks/densities/choosing
   - caption: "Part II: Extremes"
     chapters:
       - file: book/extremes
@@ -20,6 +20,7 @@ parts:
       - file: notebooks/extremes/burr
   - caption: Reference
     chapters:
+      - file: book/dimensions
       - file: book/mlp
       - file: data/README
       - file: book/status

@@ -31,11 +31,12 @@ CASES: dict[str, Callable[[], Pair | Rotated | Chain]] = {
     "chain": lambda: Chain([POSTER] * 5, spring=0.7),
     "pair-jumps": lambda: Pair((KICKED, KICKED), spring=0.5),
     "rotated-10": lambda: Rotated(UNLIKE, seed=32),
+    "rotated-4": lambda: Rotated(UNLIKE[:2], seed=31),
 }
 # Each study's jobs, and the files of the free network that play no part in it.
 STUDIES = {
     "dimensions_four": (
-        [("pair-jumps", 102), ("pair", 102)],
+        [("pair-jumps", 102), ("pair", 102), ("rotated-4", 102)],
         {"swarm"},
     ),
     "dimensions_ten": (

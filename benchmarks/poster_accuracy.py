@@ -124,7 +124,7 @@ RUNS: dict[str, Callable[[], Run]] = {
         [100] * 4,
         0.3,
         [9.0, 6.0],
-        Schedule(18_000, 128, 1e-3, Emphasis(start=5000, bulk=100, early=1.6, edges=0.2)),
+        Schedule(40_000, 128, 1.2e-3, Emphasis(start=5000, bulk=100, early=1.6, edges=0.2)),
     ),
 }
 

@@ -110,9 +110,9 @@ book.figure(
 #   rate 2 and sizes $N(0, \pi/2)$. The truth is split-step Fourier on a grid in 4-D.
 # - **Chain:** five oscillators with $k = 0.7$, judged by the worst marginal. The truth is a
 #   histogram of four million paths, whose own noise of about 0.002 counts as error.
-# - **Rotated:** five unlike oscillators, some with jumps, and no springs. The solver sees
+# - **Rotated:** two or five unlike oscillators, some with jumps, and no springs. The solver sees
 #   only $Y = QX$ for a random orthogonal $Q$. The truth is the product of each oscillator's
-#   spectral solution. The error is the worst L1 along an original axis.
+#   spectral solution. In ten dimensions the error is the worst L1 along an original axis.
 #
 # Rotation makes every coefficient depend on every coordinate, so the solver can gain nothing from
 # the independence that gives us the answer. No option was set in any solve.
@@ -125,6 +125,7 @@ runs = [
 names = {
     "pair": "Pair, 4-D",
     "pair-jumps": "Pair with jumps, 4-D",
+    "rotated-4": "Rotated, 4-D",
     "chain": "Chain, 10-D",
     "rotated-10": "Rotated, 10-D",
 }
@@ -142,8 +143,7 @@ study = pd.DataFrame(
 ).set_axis(pd.Index([names[run["case"]] for run in runs], name="Case"))
 assert (study["`law.error`"] > study["Worst error"] / 3).all()
 targets = np.where(study.index.str.contains("4-D"), 2e-2, 1e-2)
-missed = study.index[study["Worst error"] > targets]
-assert list(missed) == ["Pair with jumps, 4-D"]  # as the text says
+assert (study["Worst error"] <= targets).all()
 assert all(3 * max(run["errors"]) < run.get("kernel_error", np.inf) for run in runs)
 book.table(study, ".4f")
 
@@ -178,10 +178,10 @@ book.figure(
 
 # %% [markdown]
 # In four dimensions the network is more than three times as accurate as a million paths. We aim
-# at 0.02 there and at 0.01 in ten, and **the pair with jumps misses**: its error is 0.021 near
-# $t = 0.5$, while `law.error` says 0.018, because the two runs that check each other share part
-# of their error. With no Brownian motion, the paths that have not yet jumped are wound into thin
-# sheets that nothing smooths. Each case has one seed, so the spread between seeds is unmeasured.
+# at 0.02 there and at 0.01 in ten, and every case meets that. The pair with jumps is the hardest
+# and by far the slowest: with no Brownian motion, the paths that have not yet jumped are wound into
+# thin sheets that nothing smooths. Each case has one seed, so the spread between seeds is
+# unmeasured. Only the rotated case in ten dimensions played no part in tuning the solver.
 #
 # A rotated coordinate is a sum of many independent parts, so it is nearly normal, and a Gaussian
 # would pass a test on it. The original axes are the severe test.

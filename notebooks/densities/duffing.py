@@ -129,9 +129,17 @@ for (top, bottom), t, truth, draws in zip(axes.T, times, spectral, paths, strict
     cell = np.diff(bins[0])[0] * np.diff(bins[1])[0]
     bottom.pcolormesh(*bins, counts.T / (len(draws) * cell), **shades)
     levels = [0.001, 0.01, 0.04, 0.08]
-    top.contour(*mesh, by_pdf.pdf(np.stack(mesh, -1), t), levels, colors=style.BLUE, linewidths=1.6)
+    top.contour(*mesh, by_pdf.pdf(np.stack(mesh, -1), t), levels, colors="black", linewidths=1.1)
     for ax in top, bottom:
-        ax.contour(truth.x1, truth.x2, truth.density.T, levels, colors=style.ORANGE, linewidths=0.7)
+        ax.contour(
+            truth.x1,
+            truth.x2,
+            truth.density.T,
+            levels,
+            colors=style.ORANGE,
+            linewidths=1.1,
+            linestyles="--",
+        )
     top.set(title=f"$t = {t:g}$", xlim=(-3.2, 3.2), ylim=(-6.4, 6.4))
     bottom.set(xlabel="displacement $x_1$")
 axes[0, 0].set_ylabel("Network\nvelocity $x_2$")
@@ -141,8 +149,8 @@ book.figure(
     fig,
     "duffing-density",
     caption="""The Duffing oscillator's density, as in the poster's figure P1. Top: the lattice
-    network, trained on the Fokker-Planck equation, with its contours in blue. Bottom: a histogram
-    of 500,000 paths. The orange contours, at 0.001, 0.01, 0.04 and 0.08, are the spectral
+    network, trained on the Fokker-Planck equation, with its contours in black. Bottom: a histogram
+    of 500,000 paths. The dashed orange contours, at 0.001, 0.01, 0.04 and 0.08, are the spectral
     solver's.""",
     alt="""Eight density maps. An elongated cloud turns clockwise and grows two spiral arms. The
     contours of the network and of the spectral solver lie on top of one another.""",
@@ -240,7 +248,7 @@ for name in "Network", "Monte Carlo":
 assert errors.iloc[:, 0].max() <= 1e-3
 assert errors.iloc[:, 1].max() <= 2e-3
 book.trained(errors, ".1e")
-book.trained(f"The first network's own estimate, `law.error`, is {by_pdf.error:.1e}.")
+book.trained(f"The first law's own estimate, `law.error`, is {by_pdf.error:.1e}.")
 
 # %% [markdown]
 # The errors are far below the default `tol` of $2 \times 10^{-3}$, because `bt.solve` goes on

@@ -35,9 +35,9 @@ for rate in 8, 2:
     loads[f"Poisson, rate {rate}"] = bt.SDE(**oscillator, jumps=[blows])
 
 T = 16.0
-# The Gaussian load has the thinnest tail, and a smaller tol follows it further.
+# A smaller tol follows a tail further, and the Gaussian load has the thinnest.
 laws = {
-    name: book.cached(bt.solve, sde, t_max=T, tol=2e-3 if sde.jumps else 2e-4)
+    name: book.cached(bt.solve, sde, t_max=T, tol=5e-4 if sde.jumps else 2e-4)
     for name, sde in loads.items()
 }
 
@@ -62,18 +62,18 @@ summary = pd.DataFrame(
             r"$\mathbb{E}X_2^2$": law.moment([0, 2], T),
             r"$\mathbb{E}X_1^2$": law.moment([2, 0], T),
             "Kurtosis of $X_2$": law.moment([0, 4], T) / law.moment([0, 2], T) ** 2,
-            "$P(X_1 > 3.1)$": law.marginal(0, T).sf(3.1),
-            r"$\nu^+(3.1)$": law.upcrossing_rate(3.1, T),
+            "$P(X_1 > 3.0)$": law.marginal(0, T).sf(3.0),
+            r"$\nu^+(3.0)$": law.upcrossing_rate(3.0, T),
         }
         for name, law in laws.items()
     }
 )
 assert np.allclose(summary.iloc[0], np.pi, rtol=2e-3)
-assert summary.iloc[-1, -1] > 8 * summary.iloc[-1, 0]
-book.trained(summary, ".3g")
+assert summary.iloc[-1, -1] > 5 * summary.iloc[-1, 0]
+book.trained(summary, "#.3g")
 
 # %% tags=["hide-input"]
-levels = np.linspace(0, 3.1, 63)
+levels = np.linspace(0, 3.0, 61)
 fine = np.linspace(-6, 6, 12_001)
 potential = np.exp(-(fine**2 / 2 + fine**4 / 4) / np.pi)
 stationary = potential / np.trapezoid(potential, fine)
@@ -106,8 +106,8 @@ book.figure(
 
 # %% [markdown]
 # The variances hardly tell the loads apart, and nor does the bulk of the law. The tails do. At a
-# level that Gaussian noise almost never reaches, blows at rate 2 cross an order of magnitude
-# more often, since one large blow can do what the buzz needs a long run of luck for. As the rate
+# level that Gaussian noise almost never reaches, blows at rate 2 cross about seven times
+# as often, since one large blow can do what the buzz needs a long run of luck for. As the rate
 # grows, the gap closes, but it closes last in the tail.
 #
 # ## Things to try

@@ -124,10 +124,11 @@ book.trained(largest.rename_axis("$t$"), ".1e")
 
 # %% [markdown]
 # We aimed at a largest error of $2 \times 10^{-3}$, and miss it narrowly. Against 20 million paths
-# at fifteen times, `make full` measures $2.2 \times 10^{-3}$, at $t = 0.35$; the paths' standard
+# at fifteen times, `make full` measures $2.1 \times 10^{-3}$, at $t = 0.35$; the paths' standard
 # error there is $2 \times 10^{-4}$. The error peaks at the high frequencies and middle times where
 # the last, faint ripples live. At $t = 1$, the second stage, with its further cut, lowers the
-# error from $2.3 \times 10^{-3}$ to $1.4 \times 10^{-3}$.
+# error from $2.3 \times 10^{-3}$ to $1.3 \times 10^{-3}$. The stages were designed with these
+# errors in view, on one seed. The default network does meet the aim ({doc}`choosing`).
 #
 # ## Things to try
 #

@@ -32,9 +32,9 @@ _MOST_WORK = 1.5e7  # steps times units squared
 
 
 class Projection:
-    """One run with up to `size` units."""
+    """One run with up to `size` units. Two runs share some error, so `goal` is below tol."""
 
-    first_size, size_step, goal, pace = 112, 16, 1.0, 0.75
+    first_size, size_step, goal, pace = 112, 16, 0.8, 0.75
 
     def __init__(
         self, dynamics: Dynamics, plan: Plan, size: int, tol: float, device: torch.device
