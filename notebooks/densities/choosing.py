@@ -93,7 +93,7 @@ ax.loglog(line, line, color=style.GREY, linewidth=0.8)
 ax.loglog(*study.loc[~drawn, ["error", "estimate"]].T.to_numpy(), "o", label="named equations")
 ax.loglog(*study.loc[drawn, ["error", "estimate"]].T.to_numpy(), "x", label="random equations")
 ax.set(xlabel="true error", ylabel="law.error", xlim=line, ylim=(1e-7, 1e-2))
-ax.legend(loc="lower right")
+ax.legend(loc="lower right", frameon=True, framealpha=1)
 book.figure(
     fig,
     "error-estimates",
@@ -137,7 +137,7 @@ table = pd.DataFrame(
         "Setting": [nouns.get(m, "{0:.0f} x {0:.0f}").format(s) for m, s in medians.index],
         "$L^1$ error": medians["error"].map("{:.1e}".format).to_numpy(),
         "Seconds: median (range)": [
-            f"{s.median():.2f} ({s.min():.2f} to {s.max():.2f})" for _, s in runs["solve_seconds"]
+            f"{s.median():.2g} ({s.min():.2g} to {s.max():.2g})" for _, s in runs["solve_seconds"]
         ],
         "Of which compiling": medians["compile_seconds"]
         .map("{:.1f}".format)
@@ -148,7 +148,7 @@ table = pd.DataFrame(
 )
 book.table(table)
 
-fig, ax = plt.subplots(figsize=(5.6, 3.6))
+fig, ax = plt.subplots(figsize=(7.5, 3.6))
 for method, rows in medians.groupby(level=0, sort=False):
     rows = rows.sort_values("solve_seconds")
     (curve,) = ax.loglog(rows["solve_seconds"], rows["error"], "o-", label=method)
