@@ -139,7 +139,10 @@ def real_array(values: Any, name: str) -> np.ndarray:
 def _ripple(margin: Density, power: int, about: float) -> float:
     """The negative weights' share of a moment. A power magnifies the ripple far out."""
     assert isinstance(margin, Mixture)
-    return float(-margin.weights.clamp(max=0) @ (margin.layer[0].centres - about).abs() ** power)
+    # The total mass is 1, so ripple only moves mass to or from the middle.
+    middle = (margin.moment([1], [0.0]) - about) ** power
+    leverage = ((margin.layer[0].centres - about) ** power - middle).abs()
+    return float(-margin.weights.clamp(max=0) @ leverage)
 
 
 def _width(margin: Density, about: float) -> float:
