@@ -10,6 +10,7 @@ dependencies:
   # The library, in the lock file's release series, because committed outputs are compared exactly
   - matplotlib-base=3.11
   - numpy=2.4
+  - openpyxl>=3.1
   - pandas=3
   - pytorch=2.13
   - safetensors>=0.4
@@ -29,10 +30,12 @@ dependencies:
   - hypothesis
   - mypy
   - pytest
+  - pytest-xdist
   - ruff
   - pip:
       # conda-forge lacks these, or has only old releases for this Python.
       - arch==9.0.0
       - py-pde==0.59.0
+      - pyvinecopulib==1.0.1
       - sphinx-mathjax-offline==0.0.2
       - --editable=.

@@ -133,6 +133,8 @@ def test_a_large_sample_needs_little_beyond_itself_and_repeats_no_chunk(quick_fi
     ],
 )
 def test_bad_input_is_refused_before_training(monkeypatch, data, options, message):
-    monkeypatch.setattr("bulktail.extremes.fitting.train", lambda *_: pytest.fail("it trained"))
+    monkeypatch.setattr(
+        "bulktail.extremes.models.shallow.train", lambda *_: pytest.fail("it trained")
+    )
     with pytest.raises(ValueError, match=message):
         bt.fit_generator(data, **options)

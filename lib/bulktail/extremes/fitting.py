@@ -7,16 +7,14 @@ from scipy.stats import ks_2samp
 
 from bulktail.extremes.generator import Generator
 from bulktail.extremes.isolation import isolated
+from bulktail.extremes.model import Model
 from bulktail.extremes.models import MODELS
-from bulktail.extremes.models.shallow import rank_correlations
+from bulktail.extremes.ranks import rank_correlations
 from bulktail.extremes.tables import Data, Layout, as_matrix
-from bulktail.extremes.training.game import train
 from bulktail.runtime import Device, check_seed, pick_device
 
 DEFAULT_MODEL = "ev-gan"
 FEWEST_ROWS = 100
-MOST_COLUMNS = 64
-MOST_TIES = 0.1
 _CHECKED_ROWS = 20_000
 
 
@@ -42,11 +40,10 @@ def fit_generator(
         raise ValueError(f"model must be one of {', '.join(map(repr, MODELS))}, not {model!r}")
     seed, target = check_seed(seed), pick_device(device)
     values, layout = as_matrix(data)
-    _check_learnable(values, layout)
+    _check_learnable(values, layout, MODELS[model])
     rng = np.random.default_rng(seed)
     with isolated(target, gradients=True):
-        network = MODELS[model].untrained(values, layout, rng)
-        train(network, values, rng, target, progress)
+        network = MODELS[model].fit(values, layout, rng, target, progress)
     generator = Generator(model, network, layout, seed, len(values))
     sample = np.asarray(generator.sample(_CHECKED_ROWS, seed=0, device=target))
     if not np.isfinite(sample).all():
@@ -80,22 +77,24 @@ def mismatches(values: np.ndarray, sample: np.ndarray, layout: Layout) -> list[s
     return complaints
 
 
-def _check_learnable(values: np.ndarray, layout: Layout) -> None:
+def _check_learnable(values: np.ndarray, layout: Layout, kind: type[Model]) -> None:
     rows, columns = values.shape
     if rows < FEWEST_ROWS:
         raise ValueError(
             f"a generator needs at least {FEWEST_ROWS} rows, one for each observation; "
             f"data has shape {values.shape}"
         )
-    if columns > MOST_COLUMNS:
-        raise ValueError(f"a generator takes at most {MOST_COLUMNS} columns; data has {columns}")
+    if columns > kind.most_columns:
+        raise ValueError(
+            f"this model takes at most {kind.most_columns} columns; data has {columns}"
+        )
     for position, column in enumerate(values.T):
         distinct, counts = np.unique(column, return_counts=True)
         if len(distinct) == 1:
             raise ValueError(f"{layout.column(position)} is constant: leave it out")
-        if counts.max() > MOST_TIES * rows:
+        if counts.max() > kind.most_ties * rows:
             raise ValueError(
                 f"{layout.column(position)} equals {distinct[counts.argmax()]:g} in "
-                f"{counts.max() / rows:.0%} of the rows, and these generators make continuous "
-                f"values (they accept {MOST_TIES:.0%}). Fit the other rows, or leave the column out"
+                f"{counts.max() / rows:.0%} of the rows, and this model makes continuous "
+                f"values (it accepts {kind.most_ties:.0%}). Name no model: the default keeps ties"
             )

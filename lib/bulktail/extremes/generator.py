@@ -1,26 +1,25 @@
 """A fitted generator: sample it, save it, load it."""
 
-import copy
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-import torch
 
 from bulktail.extremes.isolation import isolated
-from bulktail.extremes.models import MODELS, ShallowNetwork
+from bulktail.extremes.model import Model
+from bulktail.extremes.models import MODELS
 from bulktail.extremes.tables import Layout
 from bulktail.runtime import Device, check_seed, pick_device, whole_number
 from bulktail.storage import FilePath, ModelFileError, write_model
 
-_VALUES_PER_CHUNK = {"cpu": 2**13, "cuda": 2**19}
+_VALUES_PER_GPU_DRAW = 2**19
 
 
 class Generator:
     """What `fit_generator` returns. `model`, `seed` and `rows` record how it was fitted."""
 
     def __init__(
-        self, model: str, network: ShallowNetwork, layout: Layout, seed: int | None, rows: int
+        self, model: str, network: Model, layout: Layout, seed: int | None, rows: int
     ) -> None:
         self.model = model
         self.network = network
@@ -30,7 +29,7 @@ class Generator:
 
     @property
     def dimension(self) -> int:
-        return len(self.network.centre)
+        return self.network.dimension
 
     def __repr__(self) -> str:
         return (
@@ -44,14 +43,13 @@ class Generator:
         rng = np.random.default_rng(check_seed(seed))
         target = pick_device(device)
         values = np.empty((n, self.dimension))
-        chunk = _VALUES_PER_CHUNK[target.type] // self.dimension
+        per_draw = _VALUES_PER_GPU_DRAW if target.type == "cuda" else self.network.values_per_draw
+        chunk = per_draw // self.dimension
         with isolated(target, gradients=False):
-            network = copy.deepcopy(self.network).to(target)
+            network = self.network.on(target)
             for start in range(0, n, chunk):
                 block = values[start : start + chunk]
-                # Double precision reaches probabilities of 1e-16; single would stop at 6e-8.
-                survival = torch.from_numpy(1 - rng.random(block.shape)).to(target)
-                block[:] = network.to_data(network(survival)).cpu().numpy()
+                block[:] = network.draw(len(block), rng).cpu().numpy()
         return self._layout.wrap(values)
 
     def save(self, path: FilePath) -> None:

@@ -10,7 +10,8 @@ import torch
 from torch import Tensor
 
 from bulktail.extremes.corrections import corrections, growth
-from bulktail.extremes.models.shallow import ShallowNetwork, closest_columns, starting_arrays
+from bulktail.extremes.models.shallow import ShallowNetwork, starting_arrays
+from bulktail.extremes.ranks import closest_columns
 from bulktail.extremes.tables import Layout
 
 MOST_ZEROS = 0.02

@@ -4,7 +4,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from bulktail.extremes.models.shallow import ShallowNetwork, closest_columns, starting_arrays
+from bulktail.extremes.models.shallow import ShallowNetwork, starting_arrays
+from bulktail.extremes.ranks import closest_columns
 from bulktail.extremes.tables import Layout
 
 _STEEP_UNITS = 5

@@ -1,18 +1,19 @@
 """What both GANs share: one hidden ReLU layer on uniform noise, and outputs linear in it."""
 
-from abc import ABC, abstractmethod
+import copy
+from abc import abstractmethod
 from collections.abc import Mapping
-from typing import ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 import torch
-from scipy.stats import rankdata
 from torch import Tensor, nn
 
+from bulktail.extremes.model import Model
 from bulktail.extremes.tables import Layout
+from bulktail.extremes.training.game import train
 
 HIDDEN_UNITS = 48
-MOST_NEIGHBOURS = 5
 
 
 class Terms(NamedTuple):
@@ -26,7 +27,7 @@ class Terms(NamedTuple):
         return torch.cat([self.gain[:, column, None] * self.hidden, self.fixed[:, column]], dim=1)
 
 
-class ShallowNetwork(nn.Module, ABC):
+class ShallowNetwork(nn.Module, Model):
     """A map from uniform noise Z, a coordinate for each column, to standardised outputs.
 
     Noise is passed as `survival` = 1 - Z, which keeps its digits where the tail is made.
@@ -53,9 +54,7 @@ class ShallowNetwork(nn.Module, ABC):
 
     @classmethod
     @abstractmethod
-    def untrained(
-        cls, values: np.ndarray, layout: Layout, rng: np.random.Generator
-    ) -> "ShallowNetwork":
+    def untrained(cls, values: np.ndarray, layout: Layout, rng: np.random.Generator) -> Self:
         """A network in the units of `values`, or an error if it cannot represent them."""
 
     @abstractmethod
@@ -83,6 +82,31 @@ class ShallowNetwork(nn.Module, ABC):
         of_hidden, of_fixed = self.outer.split([hidden.shape[1], fixed.shape[2]], dim=1)
         return gain * (hidden @ of_hidden.T) + (fixed * of_fixed).sum(-1)
 
+    @classmethod
+    def fit(
+        cls,
+        values: np.ndarray,
+        layout: Layout,
+        rng: np.random.Generator,
+        device: torch.device,
+        progress: bool,
+    ) -> Self:
+        network = cls.untrained(values, layout, rng)
+        train(network, values, rng, device, progress)
+        return network
+
+    @property
+    def dimension(self) -> int:
+        return len(self.centre)
+
+    def on(self, device: torch.device) -> Self:
+        return copy.deepcopy(self).to(device)
+
+    def draw(self, rows: int, rng: np.random.Generator) -> Tensor:
+        # Double precision reaches probabilities of 1e-16; single would stop at 6e-8.
+        survival = torch.from_numpy(1 - rng.random((rows, self.dimension)))
+        return self.to_data(self(survival.to(self.centre.device)))
+
     def arrays(self) -> dict[str, np.ndarray]:
         return {name: tensor.cpu().numpy() for name, tensor in self.state_dict().items()}
 
@@ -97,15 +121,3 @@ def starting_arrays(
     bias = -(inner * rng.uniform(-1, 1, inner.shape)).sum(axis=0)
     outer = np.tile(np.r_[np.zeros(HIDDEN_UNITS), fixed_weights], (columns, 1))
     return {"inner": inner, "bias": bias, "outer": outer, "neighbours": neighbours}
-
-
-def rank_correlations(values: np.ndarray) -> np.ndarray:
-    return np.atleast_2d(np.corrcoef(rankdata(values, axis=0), rowvar=False))
-
-
-def closest_columns(values: np.ndarray) -> np.ndarray:
-    """For each column, the few others that move most with it."""
-    correlations = rank_correlations(values)
-    np.fill_diagonal(correlations, -np.inf)
-    count = min(MOST_NEIGHBOURS, values.shape[1] - 1)
-    return np.ascontiguousarray(np.argsort(-correlations, axis=1, kind="stable")[:, :count])

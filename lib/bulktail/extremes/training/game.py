@@ -1,18 +1,23 @@
 """The game itself: both players step at once, and the generator's last weights are averaged."""
 
+from __future__ import annotations
+
 import copy
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from bulktail.extremes.models.shallow import ShallowNetwork, closest_columns
+from bulktail.extremes.ranks import closest_columns
 from bulktail.extremes.training.bend import BendCritic
 from bulktail.extremes.training.discriminator import Discriminator
 from bulktail.extremes.training.natural import inverse_metric, natural_step
 from bulktail.extremes.training.noise import TailNoise
 from bulktail.runtime import progress_bar
+
+if TYPE_CHECKING:
+    from bulktail.extremes.models.shallow import ShallowNetwork
 
 STEPS = 1000
 BATCH = 1024

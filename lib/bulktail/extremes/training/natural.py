@@ -4,12 +4,16 @@ A unit that wakes once in a thousand rows has a tiny, noisy gradient. Measuring 
 it moves the generated rows lets the tail and the bulk converge at one rate.
 """
 
+from __future__ import annotations
+
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 import torch
 from torch import Tensor
 
-from bulktail.extremes.models.shallow import ShallowNetwork
+if TYPE_CHECKING:
+    from bulktail.extremes.models.shallow import ShallowNetwork
 
 _RIDGE = 3e-3
 _LONGEST_STEP = 0.3
