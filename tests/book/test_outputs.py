@@ -1,7 +1,9 @@
 import numpy as np
 import pandas as pd
 import pytest
+from markdown_it import MarkdownIt
 from matplotlib.figure import Figure
+from mdit_py_plugins.dollarmath import dollarmath_plugin
 
 from bulktail import book
 from bulktail.book import outputs
@@ -48,3 +50,24 @@ def test_a_bare_number_is_refused():
 def test_a_figure_needs_a_plain_name_and_alt_text(name, alt, message):
     with pytest.raises(ValueError, match=message):
         book.figure(Figure(), name, caption="A caption.", alt=alt)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "<script>x</script>",
+        "$a$ and $b$",
+        "[a](b) *c* {doc}`d`",
+        "``",
+        "a|b",
+        r"a\|b",
+        "# x\n\n:::",
+    ],
+)
+def test_a_readers_text_stays_text_in_a_table(shown, text):
+    book.table(pd.DataFrame({"name": [book.verbatim(text)], "next": [1]}))
+    parser = MarkdownIt().enable("table").use(dollarmath_plugin)
+    _, _, cell, after = (t.children for t in parser.parse(shown[0]) if t.type == "inline")
+    assert [token.type for token in cell] == ["code_inline"]
+    assert cell[0].content.replace("\N{ZERO WIDTH SPACE}", "") == " ".join(text.split())
+    assert after[0].content == "1"

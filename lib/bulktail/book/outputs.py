@@ -47,6 +47,16 @@ def trained(result: str | pd.DataFrame | pd.Series, floats: str = ".3g") -> None
     _show({"text/markdown": f"{NOT_COMPARED}\n\n{text}"})
 
 
+def verbatim(value: object) -> str:
+    """A reader's text, such as a column's name, as Markdown that shows it and does nothing else."""
+    # A code span, because MathJax would still typeset what backslashes had hidden from Markdown.
+    text = " ".join("".join(c if c.isprintable() else " " for c in str(value)).split())
+    # In a table, a backslash would cancel the escape of a bar that follows it.
+    text = text.replace("\\|", "\\\N{ZERO WIDTH SPACE}|")
+    fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
+    return f"{fence} {text} {fence}" if text else ""
+
+
 def _show(data: dict[str, str], metadata: dict[str, Any] | None = None) -> None:
     display(data, raw=True, metadata=metadata or {})
 
