@@ -4,11 +4,63 @@ from itertools import combinations
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.stats import kendalltau
 
-from bulktail.extremes.tables import Data, as_matrix
-from bulktail.extremes.tails import one_per_column, tail_index
+from bulktail.extremes.dominance import rows_below
+from bulktail.extremes.tables import Data, Layout, as_matrix
+from bulktail.extremes.tails import log_qq, one_per_column, tail_index
 from bulktail.runtime import whole_number
+
+
+def msle(data: Data, sample: Data, level: float = 0.99) -> float:
+    """The mean squared logarithmic error between two samples of one size.
+
+    It compares the ceil((1 - level) n) largest values of each column, in order.
+    """
+    observed, generated = (np.ravel(log_qq(rows, level)[1]) for rows in _alike(data, sample))
+    return float(np.mean((observed - generated) ** 2))
+
+
+def ake(data: Data, sample: Data) -> float:
+    """The absolute Kendall error: the mean gap between two samples' sorted pseudo-observations."""
+    observed, generated = (
+        np.sort(kendall_pseudo_observations(rows)) for rows in _alike(data, sample)
+    )
+    return float(np.mean(abs(observed - generated)))
+
+
+def kendall_pseudo_observations(data: Data) -> np.ndarray:
+    """For each row, the share of the other rows that are strictly below it in every column."""
+    values = _two_columns_or_more(as_matrix(data)[0])
+    if len(values) < 2:
+        raise ValueError("a measure of dependence needs at least 2 rows")
+    return rows_below(values) / (len(values) - 1)
+
+
+def kendall_lambda(data: Data, t: ArrayLike) -> np.ndarray:
+    """t - K(t), where K is the distribution function of the pseudo-observations."""
+    points = np.asarray(t, dtype=float)
+    if not ((points >= 0) & (points <= 1)).all():
+        raise ValueError("t must be between 0 and 1")
+    pseudo = np.sort(kendall_pseudo_observations(data))
+    return points - np.searchsorted(pseudo, points, side="right") / len(pseudo)
+
+
+def kendall_tau(data: Data) -> float:
+    """Kendall's tau, averaged over the pairs of columns.
+
+    For two columns without ties it is 4 mean(Z) - 1, with Z the pseudo-observations. That formula
+    would count a tie as a disagreement, so ties are allowed for as in Kendall's tau-b.
+    """
+    values, layout = as_matrix(data)
+    pairs = _pairs(values)
+    for position in np.flatnonzero(np.ptp(values, axis=0) == 0).tolist():
+        raise ValueError(f"{layout.column(position)} is constant and has no tau: leave it out")
+    return float(np.mean([kendalltau(*pair).statistic for pair in pairs]))
+
+
+mean_kendall_tau = kendall_tau
 
 
 def mean_tail_index(sample: Data, size: int, method: str = "qq", level: float = 0.95) -> Any:
@@ -24,11 +76,6 @@ def mean_tail_index(sample: Data, size: int, method: str = "qq", level: float = 
     return one_per_column(indices.mean(axis=0), layout)
 
 
-def mean_kendall_tau(data: Data) -> float:
-    """Kendall's tau, averaged over the pairs of columns."""
-    return float(np.mean([kendalltau(*pair).statistic for pair in _pairs(as_matrix(data)[0])]))
-
-
 def joint_exceedance(data: Data, level: float) -> float:
     """The chance that a column passes its `level` quantile when another does, over all pairs."""
     values, _ = as_matrix(data)
@@ -38,7 +85,35 @@ def joint_exceedance(data: Data, level: float) -> float:
     return float(np.mean([(a & b).mean() for a, b in _pairs(passes)]) / passes.mean())
 
 
-def _pairs(values: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
+def same_columns(sample: Data, values: np.ndarray, layout: Layout, name: str) -> np.ndarray:
+    """`sample` as a matrix of the data's columns, matched by label if both tables have labels."""
+    rows, own = as_matrix(sample, name)
+    wanted, found = layout.labels, own.labels
+    if wanted is not None and found is not None and not own.flat and not wanted.equals(found):
+        if not (found.is_unique and wanted.isin(found).all()):
+            raise ValueError(f"{name} has columns {found.tolist()}, but needs {wanted.tolist()}")
+        return rows[:, found.get_indexer(wanted)]
+    if rows.shape[1] != values.shape[1]:
+        raise ValueError(f"{name} has {rows.shape[1]} columns, but data has {values.shape[1]}")
+    return rows
+
+
+def _alike(data: Data, sample: Data) -> list[Data]:
+    values, layout = as_matrix(data)
+    rows = same_columns(sample, values, layout, "sample")
+    if len(rows) != len(values):
+        raise ValueError(
+            f"sample has {len(rows)} rows, but is compared with data value by value: "
+            f"draw {len(values)}"
+        )
+    return [data, layout.wrap(rows)]
+
+
+def _two_columns_or_more(values: np.ndarray) -> np.ndarray:
     if values.shape[1] < 2:
         raise ValueError("a measure of dependence needs at least 2 columns")
-    return list(combinations(values.T, 2))
+    return values
+
+
+def _pairs(values: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
+    return list(combinations(_two_columns_or_more(values).T, 2))

@@ -1,49 +1,112 @@
-"""The two pictures of a tail that the chapters share."""
+"""Pictures of tails and of dependence. Names of columns and samples are drawn as plain text."""
 
 import math
 from collections.abc import Mapping
 
 import matplotlib.pyplot as plt
 import numpy as np
-import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
 from numpy.typing import ArrayLike
+from scipy.special import gammaincc, gammaincinv
 
-from bulktail.extremes.tails import log_qq
-from bulktail.style import BLACK, BLUE, ORANGE
+from bulktail.extremes.measures import kendall_lambda, same_columns
+from bulktail.extremes.tables import Data, Layout, as_matrix
+from bulktail.extremes.tails import log_qq, tail_index
+from bulktail.style import BLACK, BLUE, GREY, ORANGE
 
 COLOURS = {"Data": BLACK, "GAN": BLUE, "EV-GAN": ORANGE}
+MOST_PANELS = 64
 _FEWEST_BEYOND = 10
 
+#: Generated rows, or several sets of them by the names that a legend gives them.
+Samples = Mapping[str, Data] | Data | None
 
-def log_qq_panels(
-    data: pd.DataFrame, samples: Mapping[str, pd.DataFrame], level: float = 0.95
-) -> Figure:
+
+def hill_plot(data: Data) -> Figure:
+    """Hill's estimate from the k largest values of each column, up to half of its positive ones.
+
+    The band is the 90% interval that would be exact if those values followed a Pareto law.
+    """
+    values, layout = as_matrix(data)
+    for position in np.flatnonzero((values > 0).sum(axis=0) < 2 * _FEWEST_BEYOND).tolist():
+        raise ValueError(
+            f"{layout.column(position)} has fewer than {2 * _FEWEST_BEYOND} positive values: "
+            "pass more rows, and losses as positive numbers"
+        )
+    figure, axes = _panels(layout, values.shape[1], "number of largest values, $k$", "tail index")
+    for ax, column in zip(axes, values.T, strict=True):
+        logs = np.log(np.sort(column[column > 0])[::-1])
+        k = np.unique(np.geomspace(5, len(logs) // 2, 400).round().astype(int))
+        hill = logs.cumsum()[k - 1] / k - logs[k]
+        ax.semilogx(k, hill, color=BLACK, lw=1.2)
+        low, high = (hill * k / gammaincinv(k, share) for share in (0.95, 0.05))
+        ax.fill_between(k, low, high, color=GREY, alpha=0.3, lw=0)
+        ax.xaxis.set_minor_formatter(NullFormatter())
+        ax.set_ylim(bottom=0)
+    return figure
+
+
+def log_qq_plot(data: Data, samples: Samples = None, level: float = 0.95) -> Figure:
+    """`log_qq_panels` with each column's least-squares line, whose slope is its tail index."""
+    figure = log_qq_panels(data, samples, level)
+    for ax, column in zip(figure.axes, as_matrix(data)[0].T, strict=True):
+        (positions, logs), slope = log_qq(column, level), tail_index(column, "qq", level)
+        ax.plot(positions, logs.mean() + slope * (positions - positions.mean()), BLACK, lw=0.8)
+        ax.text(0.97, 0.04, f"slope {slope:.3f}", ha="right", transform=ax.transAxes)
+    return figure
+
+
+def log_qq_panels(data: Data, samples: Samples = None, level: float = 0.95) -> Figure:
     """A log quantile-quantile plot for each column of the data.
 
     Each long sample is cut into samples of the data's size, drawn as their median and 90% band.
     """
-    n, columns = data.shape
-    across = min(columns, 3)
-    down = math.ceil(columns / across)
-    figure, grid = plt.subplots(down, across, figsize=(7.5, 0.7 + 2.2 * down), squeeze=False)
-    for ax, label in zip(grid.flat, data.columns, strict=False):
-        positions, logs = log_qq(data[label], level)
-        ax.plot(positions, logs, "o", color=BLACK, ms=3, label="Data", zorder=3)
-        for name, sample in samples.items():
-            histories = sample[label].to_numpy()[: len(sample) // n * n].reshape(-1, n).T
-            low, median, high = np.quantile(log_qq(histories, level)[1], [0.05, 0.5, 0.95], axis=1)
-            (line,) = ax.plot(positions, median, color=COLOURS.get(name), label=name)
+    values, layout = as_matrix(data)
+    n, columns = values.shape
+    positions, logs = log_qq(data, level)
+    bands = {}
+    for name, rows in _named(samples, values, layout).items():
+        if len(rows) < n:
+            raise ValueError(f"{name!r} has {len(rows)} rows: draw at least the data's {n}")
+        histories = np.hstack(np.split(rows[: len(rows) // n * n], len(rows) // n))
+        by_column = log_qq(histories, level)[1].reshape(len(positions), -1, columns)
+        bands[name] = np.quantile(by_column, [0.05, 0.5, 0.95], axis=1)
+    figure, axes = _panels(layout, columns, r"$\log((n+1)/i)$", r"$\log X_{(n-i+1)}$")
+    for position, (ax, own) in enumerate(zip(axes, as_matrix(logs)[0].T, strict=True)):
+        ax.plot(positions, own, "o", color=BLACK, ms=3, label="Data", zorder=3)
+        for name, band in bands.items():
+            low, median, high = band[..., position]
+            (line,) = ax.plot(positions, median, color=COLOURS.get(name), label=plain(name))
             ax.fill_between(positions, low, high, color=line.get_color(), alpha=0.2, lw=0)
-        ax.set(title=label, xlabel=r"$\log((n+1)/i)$")
-    for ax in grid.flat[columns:]:
-        ax.remove()
-    for ax in grid[:, 0]:
-        ax.set_ylabel(r"$\log X_{(n-i+1)}$")
-    grid[0, 0].legend(loc="upper left")
+    if bands:
+        axes[0].legend(loc="upper left")
     return figure
+
+
+def lambda_plot(data: Data, samples: Samples = None, ax: Axes | None = None) -> Figure:
+    """Kendall's lambda function of all the columns together, in a new figure or bare on `ax`.
+
+    It is 0 for columns that move as one, and follows the dashed curve for independent ones.
+    """
+    values, layout = as_matrix(data)
+    t = np.linspace(0, 1, 401)[1:]
+    observed = kendall_lambda(values, t)
+    curves = {k: kendall_lambda(rows, t) for k, rows in _named(samples, values, layout).items()}
+    labelled = ax is None
+    if ax is None:
+        _, ax = plt.subplots(figsize=(5, 3.2), layout="constrained")
+    ax.plot(t, observed, color=BLACK, label="Data")
+    for name, curve in curves.items():
+        ax.plot(t, curve, color=COLOURS.get(name), lw=1.2, label=plain(name))
+    independent = t - gammaincc(values.shape[1], -np.log(t))
+    ax.plot(t, independent, "--", color=GREY, lw=1, label="Independence")
+    if labelled:
+        ax.set(xlabel="$t$", ylabel=r"$\lambda(t) = t - K(t)$")
+        ax.legend(loc="lower right")
+    assert isinstance(ax.figure, Figure)
+    return ax.figure
 
 
 def return_levels(ax: Axes, data: ArrayLike, samples: Mapping[str, ArrayLike]) -> None:
@@ -55,8 +118,39 @@ def return_levels(ax: Axes, data: ArrayLike, samples: Mapping[str, ArrayLike]) -
     for name, sample in samples.items():
         values = np.asarray(sample)
         grid = np.geomspace(5, len(values) / _FEWEST_BEYOND, 60)
-        ax.loglog(grid, np.quantile(values, 1 - 1 / grid), color=COLOURS.get(name), label=name)
+        quantiles = np.quantile(values, 1 - 1 / grid)
+        ax.loglog(grid, quantiles, color=COLOURS.get(name), label=plain(name))
     low, high = ax.get_ylim()
     ax.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 300 * low else (1,)))
     ax.yaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
     ax.yaxis.set_minor_formatter(NullFormatter())
+
+
+def plain(name: object) -> str:
+    """A name as matplotlib must be given it: `$` opens a formula, and a legend hides `_name`."""
+    text = str(name).replace("$", r"\$")
+    return f" {text}" if text.startswith("_") else text
+
+
+def _panels(layout: Layout, count: int, xlabel: str, ylabel: str) -> tuple[Figure, list[Axes]]:
+    if count > MOST_PANELS:
+        raise ValueError(f"a figure holds {MOST_PANELS} columns, not {count}: pass some of them")
+    across = min(count, 3)
+    down = math.ceil(count / across)
+    size = (5 if count == 1 else 7.5, 0.7 + 2.2 * down)
+    figure = plt.figure(figsize=size, layout="constrained")
+    for position in range(count):
+        ax = figure.add_subplot(down, across, position + 1, xlabel=xlabel)
+        label = None if layout.labels is None else layout.labels[position]
+        if label is not None or count > 1:
+            ax.set_title(layout.column(position) if label is None else plain(label))
+        if position % across == 0:
+            ax.set_ylabel(ylabel)
+    return figure, figure.axes
+
+
+def _named(samples: Samples, values: np.ndarray, layout: Layout) -> dict[str, np.ndarray]:
+    if samples is None:
+        return {}
+    named = samples if isinstance(samples, Mapping) else {"Generated": samples}
+    return {name: same_columns(rows, values, layout, repr(name)) for name, rows in named.items()}
