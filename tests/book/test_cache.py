@@ -103,6 +103,24 @@ def test_the_key_follows_the_library_source(tmp_path, monkeypatch):
     assert key() != before
 
 
+def test_a_model_trained_by_code_that_was_then_edited_is_not_loaded(tmp_path, monkeypatch):
+    monkeypatch.setattr(bulktail, "load", Path.read_text)
+    monkeypatch.setattr(cache, "LIBRARY", tmp_path)
+
+    def trained_in_a_run(variable, at_import, at_call):
+        with monkeypatch.context() as run:
+            (tmp_path / "trainer.py").write_text(at_import)
+            run.setattr(cache, "_SOURCE_AT_IMPORT", cache._source())
+            (tmp_path / "trainer.py").write_text(at_call)
+            run.setenv(variable, str(tmp_path))
+            return cached(train, seed=0)
+
+    old = trained_in_a_run(SAVE_TO, "old", "old")
+    assert trained_in_a_run(LOAD_FROM, "old", "old") == old
+    edited_meanwhile = trained_in_a_run(SAVE_TO, "old", "new")
+    assert trained_in_a_run(LOAD_FROM, "new", "new") not in (old, edited_meanwhile)
+
+
 def test_the_key_is_the_same_in_a_new_process():
     imports = "import pandas as pd; from bulktail.book.cache import cache_key"
     call = "cache_key(sum, (pd.DataFrame({'a': [1.5], 'b': ['text']}),), {'model': 'gan'})"

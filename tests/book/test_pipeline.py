@@ -6,6 +6,7 @@ import re
 import shutil
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 import jupytext
@@ -19,7 +20,7 @@ from bulktail.book.pipeline.execute import run
 
 REPOSITORY = Path(__file__).parents[2]
 SITE = commands.SITE
-# This chapter is first, and imports no torch: most tests stop at it, which keeps them quick.
+# This chapter imports no torch: most tests run it alone, which keeps them quick.
 EXACT = Chapter(Path("notebooks/toy/exact.py"))
 FITTED = Chapter(Path("notebooks/toy/fitted.py"))
 
@@ -112,8 +113,10 @@ def sound_toy(tmp_path_factory, write_indices):
     root = tmp_path_factory.mktemp("toy")
     files = {name: text.lstrip() for name, text in TOY.items()}
     files["data/indices.sha256"] = write_indices(root / "vendor" / "indices")
-    files["book/status.md"] = "# Status\n\n```{include} /generated/status.md\n```\n"
-    for name in ("_config.yml", "book/references.bib", "book/static/book.css"):
+    files["data/README.md"] = "---\norphan: true\n---\n# Data\n"
+    files["data/results/toy.json"] = json.dumps([{"source": "0" * 16}])
+    files["data/results/sources/toy.json"] = json.dumps([["library/toylib.py"]])
+    for name in ("_config.yml", "book/status.md", "book/references.bib", "book/static/book.css"):
         files[name] = (REPOSITORY / name).read_text(encoding="utf-8")
     for name, text in files.items():
         (root / name).parent.mkdir(parents=True, exist_ok=True)
@@ -144,22 +147,29 @@ def page(name):
     return (SITE / f"{name}.html").read_text(encoding="utf-8")
 
 
+def remove(chapter):
+    chapter.source.unlink()
+    chapter.committed.unlink()
+    edit("_toc.yml", f"  - file: {chapter.source.with_suffix('').as_posix()}\n", "")
+
+
 def assert_stops(message):
     SITE.mkdir(parents=True)
     (SITE / "index.html").write_text("an older site")
     with pytest.raises(BookError, match=message):
-        commands.book()
+        commands.book(jobs=2)
     assert not SITE.exists()
 
 
 def test_the_sound_toy_trains_once_and_is_published_from_that_run():
     committed = FITTED.committed.read_bytes()
-    commands.book()
+    commands.book(jobs=2)
     [model] = Path("trainings").read_text().split()
     chapter = page("notebooks/toy/fitted")
     assert f"Model {model}." in chapter
     assert FITTED.committed.read_bytes() == committed
     assert page("book/status").count("Rerun and checked") == 2
+    assert re.search(r"(?s)toy\.json.*Older than its source", page("book/status"))
 
     assert re.search(r'<figure[^>]* id="toy-line"', chapter)
     for html in (chapter, page("book/index")):
@@ -173,16 +183,45 @@ def test_the_sound_toy_trains_once_and_is_published_from_that_run():
 
 
 def test_a_changed_library_result_stops_the_book():
+    remove(FITTED)
     edit("library/toylib.py", "0.25", "0.251")
     assert_stops(r"(?s)slope 0\.251.*exact\.ipynb does not give its committed outputs")
 
 
 def test_a_broken_bound_stops_the_book():
+    remove(FITTED)
     edit("library/toylib.py", "0.25", "1.25")
     assert_stops(r"(?s)exact\.py failed.*the bound fails")
 
 
+def test_a_failure_ends_the_notebook_that_runs_beside_it():
+    # Each waits for the other, so this passes only if they do run side by side.
+    beat = Path("beat").resolve()
+    start = f"# %%\nimport os, pathlib, time\nbeat = pathlib.Path({str(beat)!r})\n"
+    loop = "for _ in range(1200):\n    time.sleep(0.1)\n    "
+    FITTED.source.write_text(f"{start}{loop}beat.touch()\n")
+    EXACT.source.write_text(f"{start}{loop}assert not beat.exists(), os.environ['OMP_NUM_THREADS']")
+    before, began = FITTED.committed.read_bytes(), time.monotonic()
+    with pytest.MonkeyPatch.context() as monkeypatch:
+        monkeypatch.setenv("OMP_NUM_THREADS", "7")
+        with pytest.raises(BookError, match=r"(?s)exact\.py failed.*: 1\s*$"):
+            commands.refresh(jobs=2)
+    while beat.exists():
+        beat.unlink()
+        time.sleep(1)
+    assert time.monotonic() - began < 100
+    assert FITTED.committed.read_bytes() == before
+
+
+def test_a_kernel_that_lost_its_port_is_started_again():
+    clash = "if not os.path.exists('tried'):\n    os.mkdir('tried')\n    raise OSError(MESSAGE)\n"
+    EXACT.source.write_text(f"import os\nMESSAGE = 'ZMQError: Address already in use'\n{clash}")
+    Path("scratch").mkdir()
+    assert run(EXACT, Path("scratch").resolve()).cells[0].execution_count == 1
+
+
 def test_a_warning_stops_the_book():
+    remove(FITTED)
     edit("library/toylib.py", "SLOPE =", "import warnings; warnings.warn('overflow'); SLOPE =")
     assert_stops(r"(?s)cell 2 of .*exact\.ipynb wrote to stderr.*overflow")
 
@@ -236,9 +275,7 @@ def test_other_prices_than_the_recorded_ones_stop_the_book():
 
 def leave_only_the_chapter_without_its_data():
     shutil.rmtree("vendor")
-    EXACT.source.unlink()
-    EXACT.committed.unlink()
-    edit("_toc.yml", "  - file: notebooks/toy/exact\n", "")
+    remove(EXACT)
 
 
 def test_a_sphinx_warning_stops_the_book():

@@ -48,11 +48,13 @@ def cache_key(function: Callable[..., Any], args: tuple, kwargs: Mapping[str, An
             "the settings inside a lambda, a closure or a partial cannot be seen"
         )
     device = str(pick_device(kwargs.get("device")))
-    source = {
-        path.relative_to(LIBRARY).as_posix(): path.read_bytes() for path in LIBRARY.rglob("*.py")
-    }
     call = (function.__module__, name, args, sorted(kwargs.items()))
-    return _digest((call, device, sorted(source.items())))
+    return _digest((call, device, _SOURCE_AT_IMPORT, _source()))
+
+
+def _source() -> str:
+    files = {path.relative_to(LIBRARY).as_posix(): path for path in LIBRARY.rglob("*.py")}
+    return _digest([(name, path.read_bytes()) for name, path in sorted(files.items())])
 
 
 def _digest(value: object) -> str:
@@ -86,3 +88,7 @@ def _content(value: object) -> object:
         f"cached cannot tell one {kind.__name__} from another: pass tables, arrays, numbers, "
         "strings or an SDE"
     )
+
+
+# After an edit during a run, the code that trains is no longer the code on the disk.
+_SOURCE_AT_IMPORT = _source()

@@ -3,7 +3,11 @@
 import shutil
 import tempfile
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
+from threading import Event
+
+from nbformat import NotebookNode
 
 from bulktail.book.indices import RAW
 from bulktail.book.pipeline import BookError
@@ -11,12 +15,13 @@ from bulktail.book.pipeline.chapter import Chapter, find_chapters
 from bulktail.book.pipeline.data import check_indices, download_indices
 from bulktail.book.pipeline.execute import compare, run
 from bulktail.book.pipeline.html import build_html
+from bulktail.book.pipeline.parallel import side_by_side
 
 SITE = Path("_build", "html")
 PREVIEW = Path("_build", "preview")
 
 
-def book() -> None:
+def book(jobs: int | None = None) -> None:
     """Run and check every notebook, and only then build the HTML from that run."""
     # An older site must not outlive a failed check.
     shutil.rmtree(SITE, ignore_errors=True)
@@ -24,16 +29,8 @@ def book() -> None:
     for chapter in chapters:
         chapter.check_committed()
     not_run = _without_data(chapters)
-    notebooks = {}
-    for chapter in chapters:
-        if chapter in not_run:
-            notebooks[chapter] = chapter.read_committed()
-            continue
-        with tempfile.TemporaryDirectory(prefix="bulktail-") as scratch:
-            _say(f"Running {chapter.source}")
-            notebooks[chapter] = run(chapter, Path(scratch))
-            _say(f"Comparing with {chapter.committed}")
-            compare(chapter, Path(scratch))
+    notebooks = {chapter: chapter.read_committed() for chapter in chapters}
+    notebooks |= side_by_side(_rerun, [c for c in chapters if c not in not_run], jobs)
     _say("Building the HTML")
     build_html(notebooks, not_run, SITE)
     for chapter, reason in not_run.items():
@@ -41,18 +38,11 @@ def book() -> None:
     _say(f"The book is at {SITE / 'index.html'}")
 
 
-def refresh(names: Sequence[str] = ()) -> None:
+def refresh(names: Sequence[str] = (), jobs: int | None = None) -> None:
     """Rewrite the committed notebooks from their sources, and check that their outputs repeat."""
     chapters = find_chapters(names)
     not_run = _without_data(chapters)
-    for chapter in chapters:
-        if chapter in not_run:
-            continue
-        with tempfile.TemporaryDirectory(prefix="bulktail-") as scratch:
-            _say(f"Running {chapter.source}")
-            chapter.write_committed(run(chapter, Path(scratch)))
-            _say(f"Wrote {chapter.committed}; checking that its outputs repeat")
-            compare(chapter, Path(scratch))
+    side_by_side(partial(_rerun, commit=True), [c for c in chapters if c not in not_run], jobs)
     if not_run:
         left = ", ".join(f"{chapter.source} ({reason})" for chapter, reason in not_run.items())
         raise BookError(f"not refreshed: {left}")
@@ -73,6 +63,20 @@ def data() -> None:
     _say(f"The six indices are in {RAW}, and their checksums are right")
 
 
+def _rerun(chapter: Chapter, stop: Event, commit: bool = False) -> NotebookNode:
+    # A kernel that was stopped may write to its folder for a moment longer.
+    with tempfile.TemporaryDirectory(prefix="bulktail-", ignore_cleanup_errors=True) as scratch:
+        _say(f"Running {chapter.source}")
+        notebook = run(chapter, Path(scratch), stop)
+        if commit:
+            chapter.write_committed(notebook)
+            _say(f"Wrote {chapter.committed}; checking that its outputs repeat")
+        else:
+            _say(f"Comparing with {chapter.committed}")
+        compare(chapter, Path(scratch), stop)
+    return notebook
+
+
 def _without_data(chapters: Sequence[Chapter]) -> dict[Chapter, str]:
     """The chapters that cannot run on this machine, each with the reason."""
     in_need = [chapter for chapter in chapters if chapter.needs_indices()]
@@ -86,4 +90,5 @@ def _without_data(chapters: Sequence[Chapter]) -> dict[Chapter, str]:
 
 
 def _say(message: str) -> None:
-    print(message, flush=True)
+    # One write, so that the lines of two notebooks do not mix.
+    print(f"{message}\n", end="", flush=True)

@@ -3,7 +3,10 @@
 import os
 import subprocess
 import sys
+import tempfile
+from concurrent.futures import CancelledError
 from pathlib import Path
+from threading import Event
 
 # Building the font cache inside a kernel would announce itself on stderr.
 import matplotlib.font_manager  # noqa: F401
@@ -17,14 +20,19 @@ from bulktail.book.pipeline import BookError
 from bulktail.book.pipeline.chapter import RUN, Chapter
 from bulktail.book.pipeline.status import describe_run
 
+# Threads change the order of a sum. With one, outputs are the same whatever runs beside them.
+ONE_THREAD = dict.fromkeys(
+    ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "LOKY_MAX_CPU_COUNT"), "1"
+)
 
-def run(chapter: Chapter, scratch: Path) -> NotebookNode:
+
+def run(chapter: Chapter, scratch: Path, stop: Event | None = None) -> NotebookNode:
     """Execute the source with papermill, leaving the models that it trains in `scratch`."""
     notebook = chapter.read_source()
     before, after = scratch / "source.ipynb", scratch / "executed.ipynb"
     nbformat.write(notebook, before)
     options = [f"--cwd={chapter.source.parent}", "--no-progress-bar"]
-    result = _python(["papermill", before, after, *options], scratch, SAVE_TO)
+    result = _python(["papermill", before, after, *options], scratch, SAVE_TO, stop)
     executed = nbformat.read(after, as_version=4) if after.is_file() else None
     if result.returncode or executed is None:
         # The cell's own traceback follows papermill's.
@@ -39,13 +47,13 @@ def run(chapter: Chapter, scratch: Path) -> NotebookNode:
     return notebook
 
 
-def compare(chapter: Chapter, scratch: Path) -> None:
+def compare(chapter: Chapter, scratch: Path, stop: Event | None = None) -> None:
     """Have nbval rerun the committed notebook, with the models that `run` left in `scratch`."""
     rules = scratch / "sanitize.cfg"
     rules.write_text(f"regex: (?s){NOT_COMPARED}.*\nreplace: {NOT_COMPARED}\n")
     nbval = ["--nbval", "--nbval-current-env", f"--nbval-sanitize-with={rules}"]
     pytest = ["-q", "-vv", "--exitfirst", "--no-header", "-p", "no:cacheprovider"]
-    result = _python(["pytest", chapter.committed, *nbval, *pytest], scratch, LOAD_FROM)
+    result = _python(["pytest", chapter.committed, *nbval, *pytest], scratch, LOAD_FROM, stop)
     if result.returncode:
         raise BookError(
             f"{result.stdout}\n{chapter.committed} does not give its committed outputs. "
@@ -54,12 +62,13 @@ def compare(chapter: Chapter, scratch: Path) -> None:
 
 
 def _python(
-    command: list[str | Path], scratch: Path, cache_variable: str
+    command: list[str | Path], scratch: Path, cache_variable: str, stop: Event | None
 ) -> subprocess.CompletedProcess[str]:
     """Run a module, shutting out the settings that would make outputs differ between users."""
     unwanted = (SAVE_TO, LOAD_FROM, "MPLBACKEND", "PYTEST_ADDOPTS")
     environment = {name: value for name, value in os.environ.items() if name not in unwanted}
     environment |= {
+        **ONE_THREAD,
         cache_variable: str(scratch),
         "TQDM_DISABLE": "1",
         "IPYTHONDIR": str(scratch / "ipython"),
@@ -69,11 +78,26 @@ def _python(
     if data := environment.get(DATA_VARIABLE):
         # A kernel starts in its notebook's folder.
         environment[DATA_VARIABLE] = str(Path(data).expanduser().resolve())
-    return subprocess.run(
-        [sys.executable, "-m", *command],
-        env=environment,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        text=True,
-        errors="replace",
-    )
+    arguments, stop = [sys.executable, "-m", *command], stop or Event()
+    result = _until_stopped(arguments, environment, stop)
+    if result.returncode and "ZMQError: Address already in use" in result.stdout:
+        # Jupyter picks a kernel's ports before it binds them, so two that start together can clash.
+        result = _until_stopped(arguments, environment, stop)
+    return result
+
+
+def _until_stopped(
+    arguments: list[str | Path], environment: dict[str, str], stop: Event
+) -> subprocess.CompletedProcess[str]:
+    with (
+        tempfile.TemporaryFile("w+", errors="replace") as log,
+        subprocess.Popen(arguments, env=environment, stdout=log, stderr=log) as process,
+    ):
+        try:
+            while process.poll() is None:
+                if stop.wait(0.05):
+                    raise CancelledError
+        finally:
+            process.kill()  # a kernel ends itself when its parent has gone
+        log.seek(0)
+        return subprocess.CompletedProcess(arguments, process.returncode, log.read())

@@ -16,6 +16,7 @@ from nbformat import NotebookNode
 from bulktail.book.outputs import CAPTION, FIGURE
 from bulktail.book.pipeline import BookError
 from bulktail.book.pipeline.chapter import Chapter
+from bulktail.book.pipeline.results import results_table
 from bulktail.book.pipeline.status import status_tables
 
 
@@ -67,6 +68,7 @@ def _lay_out(
     figures.mkdir(parents=True)
     status = status_tables(notebooks, not_run)
     (stage / "generated" / "status.md").write_text(status, encoding="utf-8")
+    (stage / "generated" / "results.md").write_text(results_table(), encoding="utf-8")
     for chapter, notebook in notebooks.items():
         page = copy.deepcopy(notebook)
         for cell in page.cells:
