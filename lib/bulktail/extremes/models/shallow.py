@@ -33,6 +33,7 @@ class ShallowNetwork(nn.Module, Model):
     Noise is passed as `survival` = 1 - Z, which keeps its digits where the tail is made.
     """
 
+    most_columns = 128
     #: Whether the model assumes a power law above and nothing extreme below.
     power_tail: ClassVar[bool]
     inner: nn.Parameter
@@ -73,12 +74,17 @@ class ShallowNetwork(nn.Module, Model):
         """Outputs on a scale where a power tail is light: what the discriminator reads."""
         return outputs
 
+    def hidden(self, survival: Tensor) -> Tensor:
+        return torch.addmm(self.bias, 1 - 2 * survival, self.inner).relu()
+
     def terms(self, survival: Tensor) -> Terms:
-        hidden = torch.addmm(self.bias, 1 - 2 * survival, self.inner).relu()
-        return Terms(hidden, *self.gain_and_fixed(survival))
+        return Terms(self.hidden(survival), *self.gain_and_fixed(survival))
 
     def forward(self, survival: Tensor) -> Tensor:
-        hidden, gain, fixed = self.terms(survival)
+        return self.combine(self.terms(survival))
+
+    def combine(self, terms: Terms) -> Tensor:
+        hidden, gain, fixed = terms
         of_hidden, of_fixed = self.outer.split([hidden.shape[1], fixed.shape[2]], dim=1)
         return gain * (hidden @ of_hidden.T) + (fixed * of_fixed).sum(-1)
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -102,8 +103,12 @@ def train(
     rng: np.random.Generator,
     device: torch.device,
     progress: bool,
+    watch: Callable[[int, ShallowNetwork], None] | None = None,
 ) -> None:
-    """Play the game, and leave in `network` the mean of its last weights. Nothing is selected."""
+    """Play the game, and leave in `network` the mean of its last weights. Nothing is selected.
+
+    After each step, `watch` is shown the number of steps so far and the generator as it stands.
+    """
     game = Game(network, values, rng, device)
     current = [weight.detach() for weight in game.network.parameters()]
     means = [torch.zeros_like(weight) for weight in current]
@@ -114,6 +119,8 @@ def train(
             if index >= first_averaged:
                 for mean, weight in zip(means, current, strict=True):
                     mean.lerp_(weight, 1 / (index - first_averaged + 1))
+            if watch is not None:
+                watch(index + 1, game.network)
             bar.update()
     for kept, mean in zip(network.parameters(), means, strict=True):
         kept.detach().copy_(mean)
