@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 from scipy.special import ndtri
 
+from bulktail.densities.blocks import elementwise
 from bulktail.densities.quantiles import QuantileTable
-from bulktail.densities.snapshot import Snapshot, real_array
+from bulktail.densities.snapshot import Snapshot
 
 
 class Marginal:
@@ -31,29 +32,23 @@ class Marginal:
         return self._snapshot.logpdf(np.asarray(x)[..., None, None])[..., 0][()]
 
     def pdf(self, x: Any) -> np.ndarray:
-        return np.exp(self.logpdf(x))
+        return self._snapshot.pdf(np.asarray(x)[..., None, None])[..., 0][()]
 
     def chf(self, u: Any) -> np.ndarray:
         return self._snapshot.chf(np.asarray(u)[..., None, None])[..., 0][()]
 
     def cdf(self, x: Any) -> np.ndarray:
         """Right to within the law's error, which is an absolute one."""
-        x = real_array(x, "x")
-        return np.where(x < self._lower, 0.0, self._table.cdf(x))[()]
+        return elementwise(lambda x: np.where(x < self._lower, 0.0, self._table.cdf(x)), x, "x")
 
     def sf(self, x: Any) -> np.ndarray:
-        x = real_array(x, "x")
-        probability = np.where(x < self._lower, 1.0, self._table.sf(x))
-        self._vouch(probability[np.isfinite(x)], side=1)
-        return probability[()]
+        return elementwise(self._sf, x, "x")
 
     def ppf(self, q: Any) -> np.ndarray:
-        q = _probabilities(q)
-        return self._quantiles(q, 1 - q, ndtri(q))
+        return elementwise(lambda q: self._quantiles(q, 1 - q, ndtri(_probabilities(q))), q, "q")
 
     def isf(self, q: Any) -> np.ndarray:
-        q = _probabilities(q)
-        return self._quantiles(1 - q, q, -ndtri(q))
+        return elementwise(lambda q: self._quantiles(1 - q, q, -ndtri(_probabilities(q))), q, "q")
 
     def moment(self, order: int) -> float:
         return self._snapshot.moment(order)
@@ -70,10 +65,15 @@ class Marginal:
     def median(self) -> float:
         return float(self.ppf(0.5))
 
+    def _sf(self, x: np.ndarray) -> np.ndarray:
+        probability = np.where(x < self._lower, 1.0, self._table.sf(x))
+        self._vouch(probability[np.isfinite(x)], side=1)
+        return probability
+
     def _quantiles(self, below: np.ndarray, above: np.ndarray, scores: np.ndarray) -> np.ndarray:
         self._vouch(below, side=0)
         self._vouch(above, side=1)
-        return np.maximum(self._table.at_score(scores), self._lower)[()]
+        return np.maximum(self._table.at_score(scores), self._lower)
 
     def _vouch(self, probabilities: np.ndarray, side: int) -> None:
         floor = self.tail_floors[side]
@@ -85,8 +85,7 @@ class Marginal:
             )
 
 
-def _probabilities(q: Any) -> np.ndarray:
-    q = real_array(q, "q")
+def _probabilities(q: np.ndarray) -> np.ndarray:
     if np.any((q < 0) | (q > 1)):
         raise ValueError("q must lie between 0 and 1")
     return q

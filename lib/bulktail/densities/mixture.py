@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from bulktail.densities.blocks import in_blocks
 from bulktail.densities.units import Layer, Units, along_each
 
 
@@ -118,11 +119,7 @@ class Mixture:
     ) -> np.ndarray:
         per_point = sum(self.weights.shape) + self.weights[0].numel()
         size = max(64, 2**18 // per_point)
-        result: np.ndarray = np.empty(len(points), dtype)
-        for first in range(0, len(points), size):
-            chunk = torch.tensor(points[first : first + size].copy())
-            result[first : first + size] = function(chunk).numpy()
-        return result
+        return in_blocks(lambda block: function(torch.tensor(block)).numpy(), points, dtype, size)
 
 
 def _log_units(units: Units, x: Tensor) -> Tensor:

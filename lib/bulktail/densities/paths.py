@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import sympy as sp
 
+from bulktail.densities import limits
 from bulktail.densities.symbolic import forcing_rate, numeric, switching_times, with_real_symbols
 from bulktail.runtime import check_seed, whole_number
 
@@ -24,6 +25,7 @@ _BATCH = 16_384  # paths at once: their arrays stay in the processor's cache
 _WATCHED = 512  # paths whose spread sets the step
 _STEP_FRACTION = 0.05  # of the ensemble's time scale
 _STIFF_FRACTION = 0.5  # of one path's own time scale
+_PACE_STEPS = 5_000  # over which the steps still to come are foreseen
 
 
 class ExplosionError(ArithmeticError):
@@ -37,7 +39,28 @@ def simulate(sde: SDE, n: int, times: Any, seed: int | None, dt: float | None) -
         raise ValueError(f"times must be a list of finite times, 0 or more, not {times.tolist()}")
     if dt is not None and not 0 < dt < np.inf:
         raise ValueError(f"dt must be a positive number, not {dt!r}")
-    scheme = _Scheme(sde, np.random.default_rng(check_seed(seed)), float(times.max()), dt)
+    horizon = float(times.max())
+    _check_size(sde, n, len(times), horizon, dt)
+    settings = sde, np.random.default_rng(check_seed(seed)), horizon, dt
+    try:
+        return _paths(_Scheme(*settings), n, times)
+    except ExplosionError:
+        if dt is not None:
+            raise
+    # Within one step, noise can throw a path up a wall as steep as x^15. That is no explosion.
+    return _paths(_CarefulScheme(*settings), n, times)
+
+
+def _check_size(sde: SDE, n: int, count: int, horizon: float, dt: float | None) -> None:
+    limits.check_values(n * count * sde.dimension, "the size of the result, len(times) * n * d,")
+    steps = horizon * (sum(jumps.rate for jumps in sde.jumps) + (0 if dt is None else 1 / dt))
+    reason = "a path takes one for each jump and each dt, and so many would take hours"
+    limits.at_most(limits.MOST_STEPS, steps, "the number of steps of a path", reason)
+    limits.at_most(limits.MOST_STEPS_IN_ALL, n * steps, "the number of steps of all paths", reason)
+
+
+def _paths(scheme: _Scheme, n: int, times: np.ndarray) -> np.ndarray:
+    sde = scheme.sde
     result = np.empty((len(times), n, sde.dimension))
     for first in range(0, n, _BATCH):
         ensemble = _Ensemble(scheme, min(_BATCH, n - first))
@@ -67,12 +90,15 @@ class _Scheme:
         self.switches = switching_times(sde.coefficients if dt is None else [], horizon)
 
     def step(self, x: np.ndarray, time: Times, h: Times) -> np.ndarray:
-        x = self._diffuse(x, time, h / 2)
+        x = self.follow_drift(self._diffuse(x, time, h / 2), time, h)
+        return self._diffuse(x, time + h, h / 2)
+
+    def follow_drift(self, x: np.ndarray, time: Times, h: Times) -> np.ndarray:
         k1 = self.drift(x, time)
         k2 = self.drift(x + h / 2 * k1, time + h / 2)
         k3 = self.drift(x + h / 2 * k2, time + h / 2)
         k4 = self.drift(x + h * k3, time + h)
-        return self._diffuse(x + h / 6 * (k1 + k4 + 2 * (k2 + k3)), time + h, h / 2)
+        return x + h / 6 * (k1 + k4 + 2 * (k2 + k3))
 
     def _diffuse(self, x: np.ndarray, time: Times, h: Times) -> np.ndarray:
         root = np.sqrt(h)
@@ -118,6 +144,23 @@ class _Scheme:
         return max(float(finite.max()), self.forcing / 4)
 
 
+class _CarefulScheme(_Scheme):
+    """Follows the drift in steps that suit the place where the noise has just left each path."""
+
+    def follow_drift(self, x: np.ndarray, time: Times, h: Times) -> np.ndarray:
+        index = np.arange(x.shape[1])
+        now, left = time + np.zeros(index.size), h + np.zeros(index.size)
+        for _ in range(_PACE_STEPS):
+            length = np.minimum(left, self.longest_stable_steps(x[:, index], now))
+            x[:, index] = super().follow_drift(x[:, index], now, length)
+            behind = (length < left) & np.isfinite(x[:, index]).all(axis=0)
+            index, now, left = index[behind], (now + length)[behind], (left - length)[behind]
+            if not index.size:
+                break
+        x[:, index] = np.nan  # caught in a pole of the drift
+        return x
+
+
 class _Ensemble:
     """Paths that meet at common times, and between them step alone when they jump or stiffen."""
 
@@ -127,6 +170,7 @@ class _Ensemble:
         self.next_jump = scheme.waiting_times(n)
         self.time = 0.0
         self.last_step = 0.0
+        self.lone_steps, self.time_at_last_check = 0, 0.0
 
     def run_until(self, end: float) -> None:
         switches = self.scheme.switches
@@ -171,7 +215,23 @@ class _Ensemble:
             behind = np.flatnonzero(stop < end)
             index, x, time = index[behind], x[:, behind], stop[behind]
             next_jump = self.next_jump[index]
+            if index.size:
+                self._check_pace(stop)
         self.time = end
+
+    def _check_pace(self, reached: np.ndarray) -> None:
+        """Stiffness shows only on the way, as steps that get nowhere."""
+        self.lone_steps += 1
+        if self.lone_steps % _PACE_STEPS == 0:
+            now = float(reached.min())
+            covered = max(now - self.time_at_last_check, 1e-300)
+            limits.at_most(
+                limits.MOST_STEPS,
+                _PACE_STEPS * (self.scheme.horizon - now) / covered,
+                f"at the pace near t = {now:.3g}, the number of steps of a path",
+                "the drift is too stiff for so long a time",
+            )
+            self.time_at_last_check = now
 
 
 class _Field:

@@ -4,32 +4,37 @@ from typing import Any
 
 import numpy as np
 
+from bulktail.densities.blocks import BLOCK, elementwise
 from bulktail.densities.marginal import Marginal
 from bulktail.densities.quantiles import AGREEMENT, QuantileTable
 from bulktail.densities.scalar_laws import gauss_panels
-from bulktail.densities.snapshot import Snapshot, real_array
+from bulktail.densities.snapshot import Snapshot
 
 
 def rice_rate(
     law: Snapshot, marginal: Marginal, axes: list[int], multiple: float, level: Any
 ) -> np.ndarray:
     """The first of `axes` has the law `marginal`, and moves at `multiple` times the second."""
-    levels = real_array(level, "level")
     edges = QuantileTable(law.density.marginal(axes[1:])).at_score(np.linspace(-6.5, 6.5, 53))
     velocities, weights = (part.ravel() for part in gauss_panels(np.union1d(edges, [0.0]), 4))
     rising = multiple * velocities > 0
     velocities, flux = velocities[rising], (weights * multiple * velocities)[rising]
-    points = np.stack(np.meshgrid(levels.ravel(), velocities, indexing="ij"), -1).reshape(-1, 2)
-    ours, theirs = (
-        np.exp(density.marginal(axes).logpdf(points)).reshape(levels.size, len(flux)) @ flux
-        for density in (law.density, law.check)
-    )
-    doubtful = ~(np.abs(theirs - ours) < AGREEMENT * ours)
-    below, (lower, upper) = marginal.cdf(levels.ravel()), marginal.tail_floors
-    doubtful |= (below < lower) | (1 - below < upper)
-    if doubtful.any():
-        raise ValueError(
-            f"the level {levels.ravel()[doubtful][0]:g} is crossed too rarely for this law to "
-            "vouch for the rate. Solve with a smaller tol to go further"
+    densities = law.density.marginal(axes), law.check.marginal(axes)
+
+    def rates(levels: np.ndarray) -> np.ndarray:
+        points = np.stack(np.meshgrid(levels, velocities, indexing="ij"), -1).reshape(-1, 2)
+        ours, theirs = (
+            np.exp(density.logpdf(points)).reshape(levels.size, len(flux)) @ flux
+            for density in densities
         )
-    return ours.reshape(levels.shape)[()]
+        doubtful = ~(np.abs(theirs - ours) < AGREEMENT * ours)
+        below, (lower, upper) = marginal.cdf(levels), marginal.tail_floors
+        doubtful |= (below < lower) | (1 - below < upper)
+        if doubtful.any():
+            raise ValueError(
+                f"the level {levels[doubtful][0]:g} is crossed too rarely for this law to "
+                "vouch for the rate. Solve with a smaller tol to go further"
+            )
+        return ours
+
+    return elementwise(rates, level, "level", BLOCK // max(len(flux), 1))

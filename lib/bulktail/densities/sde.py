@@ -9,7 +9,7 @@ import numpy as np
 import sympy as sp
 from sympy.core.function import AppliedUndef
 
-from bulktail.densities import equations, paths
+from bulktail.densities import equations, limits, paths
 from bulktail.densities.initial import InitialLaw
 from bulktail.densities.scalar_laws import ScalarLaw
 from bulktail.densities.symbolic import t
@@ -56,6 +56,7 @@ class SDE:
         self.drift = self._vector(drift, "drift")
         self.diffusion = self._matrix(diffusion)
         processes = [] if jumps is None else _as_list(jumps)
+        limits.check_count(len(processes), "jump processes")
         checked = [self._jumps(process, f"jumps[{i}]") for i, process in enumerate(processes)]
         self.jumps = tuple(j for j in checked if j.rate > 0 and any(j.coefficient))
         self.initial = InitialLaw(initial, self.dimension)
@@ -138,7 +139,9 @@ class SDE:
             raise ValueError(f"{name} must be real and finite, not {expression}")
         # x**3.0 is a polynomial, and not a root.
         whole = [p for p in expression.atoms(sp.Pow) if p.exp.is_Float and float(p.exp) % 1 == 0]
-        return expression.subs({power: power.base ** int(power.exp) for power in whole}).doit()
+        expression = expression.subs({p: p.base ** int(p.exp) for p in whole}).doit()
+        limits.check_expression(expression, name)
+        return expression
 
     def _vector(self, entries: Any, name: str) -> tuple[sp.Expr, ...]:
         entries = _as_list(entries)
@@ -161,11 +164,14 @@ class SDE:
                 f"diffusion must be a {self.dimension} x m matrix: one row for each coordinate, "
                 f"each a list with one entry for each Brownian motion, not {rows}"
             )
-        return sp.ImmutableMatrix(
-            self.dimension,
-            lengths.pop(),
-            lambda i, j: self._expression(rows[i][j], f"diffusion[{i}][{j}]"),
-        )
+        limits.check_count(columns := lengths.pop(), "Brownian motions")
+
+        def entry(i: int, j: int) -> sp.Expr:
+            expression = self._expression(rows[i][j], name := f"diffusion[{i}][{j}]")
+            limits.check_terms(expression**2, f"the square of {name}")
+            return expression
+
+        return sp.ImmutableMatrix(self.dimension, columns, entry)
 
     def _jumps(self, process: Any, name: str) -> CheckedJumps:
         if not isinstance(process, Jumps):
@@ -193,6 +199,7 @@ def _as_list(value: Any) -> list[Any]:
 
 def _checked_state(state: Any) -> tuple[sp.Symbol, ...]:
     symbols = tuple(_as_list(state))
+    limits.check_count(len(symbols), "coordinates")
     if not symbols or not all(isinstance(symbol, sp.Symbol) for symbol in symbols):
         raise TypeError(f"state must be a list of sympy symbols, not {state!r}")
     names = [symbol.name for symbol in symbols]

@@ -6,7 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from bulktail.densities.blocks import in_blocks, real_array
 from bulktail.densities.fit import Density
+from bulktail.densities.limits import MOST_DEGREE, at_most, check_values
 from bulktail.densities.mixture import Mixture
 from bulktail.runtime import check_seed, whole_number
 
@@ -37,26 +39,30 @@ class Snapshot:
 
     def logpdf(self, x: Any) -> np.ndarray:
         points, shape = self._points(x, "x")
-        values = self.density.logpdf(points)
-        values[np.isinf(points).any(axis=1) | (points < self._lower).any(axis=1)] = -np.inf
-        return values.reshape(shape)[()]
+        return in_blocks(self._logpdf, points).reshape(shape)[()]
 
     def pdf(self, x: Any) -> np.ndarray:
-        return np.exp(self.logpdf(x))
+        points, shape = self._points(x, "x")
+        return in_blocks(lambda block: np.exp(self._logpdf(block)), points).reshape(shape)[()]
 
     def chf(self, u: Any) -> np.ndarray:
         points, shape = self._points(u, "u")
-        if np.isinf(points).any():
+        if np.isinf([points.min(initial=0), points.max(initial=0)]).any():
             raise ValueError("u must be finite")
-        return self.density.chf(points).reshape(shape)[()]
+        return in_blocks(self.density.chf, points, complex).reshape(shape)[()]
 
     def sample(self, n: int, seed: int | None = None) -> np.ndarray:
         """An array (n, d)."""
         rng = np.random.default_rng(check_seed(seed))
-        x = self.density.sample(whole_number("n", n), rng)
+        n = whole_number("n", n)
+        check_values(n * len(self.coordinates), "n times the dimension")
+        x = self.density.sample(n, rng)
         # The little mass that the units spill over a boundary is folded back.
-        bounded = np.isfinite(self._lower)
-        x[:, bounded] = self._lower[bounded] + np.abs(x[:, bounded] - self._lower[bounded])
+        for column, lower in zip(x.T, self._lower, strict=True):
+            if np.isfinite(lower):
+                column -= lower
+                np.abs(column, out=column)
+                column += lower
         return x
 
     def moment(self, order: Any, central: bool = False) -> float:
@@ -64,6 +70,7 @@ class Snapshot:
         powers = [whole_number("order", k) for k in np.atleast_1d(order).tolist()]
         if len(powers) != len(self.coordinates):
             raise ValueError(f"order must have {len(self.coordinates)} entries, not {len(powers)}")
+        at_most(MOST_DEGREE, sum(powers), "the order", "it would rest on the far tails alone")
         self._check_existence(powers)
         used = [axis for axis, power in enumerate(powers) if power]
         if not used:
@@ -103,6 +110,11 @@ class Snapshot:
     def _lower(self) -> np.ndarray:
         return np.array([-np.inf if c.lower is None else c.lower for c in self.coordinates])
 
+    def _logpdf(self, points: np.ndarray) -> np.ndarray:
+        values = self.density.logpdf(points)
+        values[np.isinf(points).any(axis=1) | (points < self._lower).any(axis=1)] = -np.inf
+        return values
+
     def _check_existence(self, powers: Sequence[int]) -> None:
         heavy = [
             (c, power)
@@ -125,15 +137,6 @@ class Snapshot:
         if array.shape[-1:] != (d,):
             raise ValueError(f"{name} must have shape (..., {d}), not {array.shape}")
         return array.reshape(-1, d), array.shape[:-1]
-
-
-def real_array(values: Any, name: str) -> np.ndarray:
-    array = np.asarray(values)
-    if array.dtype.kind not in "fiu":
-        raise TypeError(f"{name} must hold real numbers, not {array.dtype}")
-    if np.isnan(array).any():
-        raise ValueError(f"{name} holds NaN")
-    return array.astype(float, copy=False)
 
 
 def _ripple(margin: Density, power: int, about: float) -> float:

@@ -8,7 +8,7 @@ import numpy as np
 
 from bulktail.densities.equations import NoSuchEquation
 from bulktail.densities.fit import FIRST_VOUCHED, Fit, OutOfReach, Problem
-from bulktail.densities.free.refine import MOST_JOINT_DIMENSIONS, fit_free, refusal
+from bulktail.densities.free.refine import MOST_DIMENSIONS, MOST_JOINT_DIMENSIONS, fit_free, refusal
 from bulktail.densities.lattice.refine import fit_lattice
 from bulktail.densities.law import Law
 from bulktail.densities.mlp.fitter import fit_mlp
@@ -55,6 +55,11 @@ def solve(
     """
     if not isinstance(sde, SDE):
         raise TypeError(f"sde must be a bulktail.SDE, not {type(sde).__name__}")
+    if sde.dimension > MOST_DIMENSIONS:
+        raise ValueError(
+            f"solve takes up to {MOST_DIMENSIONS} dimensions, not {sde.dimension}: no network here "
+            "can vouch for a law in more. Use sde.simulate"
+        )
     t_max = _positive("t_max", t_max)
     tol = (2e-3 if sde.dimension <= 2 else 2e-2) if tol is None else _positive("tol", tol)
     if not 1e-6 <= tol < 1:

@@ -12,10 +12,14 @@ from scipy.integrate import solve_ivp
 from scipy.interpolate import CubicSpline
 from torch import Tensor
 
+from bulktail.densities.blocks import BLOCK, in_blocks
+from bulktail.densities.limits import at_most
 from bulktail.densities.mixture import Mixture
 from bulktail.densities.sde import SDE
 from bulktail.densities.symbolic import numeric
 from bulktail.densities.units import Layer, Units
+
+MOST_ATOMS = 100
 
 
 def has_atoms(sde: SDE) -> bool:
@@ -33,6 +37,8 @@ class Atoms:
     def of(cls, sde: SDE, t_max: float) -> "Atoms":
         starts, masses = sde.initial.marginals[0].atoms
         starts, masses = starts[masses > 0].astype(float), masses[masses > 0]
+        reason = "each is followed on its own. Give a continuous initial law"
+        at_most(MOST_ATOMS, len(starts), "the number of atoms in the start", reason)
         drift = numeric(sde.state, sde.drift)
         times = t_max * np.linspace(0, 1, 2001) ** 2
         paths = solve_ivp(
@@ -86,18 +92,21 @@ class MixtureWithAtoms(Mixture):
         return self
 
     def chf(self, u: np.ndarray) -> np.ndarray:
-        return super().chf(u) + np.exp(1j * u * self.positions) @ self.masses
+        def own(block: np.ndarray) -> np.ndarray:
+            return np.exp(1j * block * self.positions) @ self.masses
+
+        return super().chf(u) + in_blocks(own, u, complex, BLOCK // len(self.masses))
 
     def moment(self, powers: Sequence[int], origin: Sequence[float]) -> float:
         own = (self.positions - origin[0]) ** powers[0] @ self.masses
         return super().moment(powers, origin) + float(own)
 
     def sample(self, n: int, rng: np.random.Generator) -> np.ndarray:
-        picks = np.searchsorted(np.cumsum(self.masses), rng.random(n))
-        draws = np.append(self.positions, np.nan)[picks, None]
-        continuous = picks == len(self.masses)
-        draws[continuous] = super().sample(int(continuous.sum()), rng)
-        return draws
+        outcomes, cumulative = np.append(self.positions, np.nan), np.cumsum(self.masses)
+        draws = in_blocks(lambda q: outcomes[np.searchsorted(cumulative, q)], rng.random(n))
+        continuous = np.isnan(draws)
+        draws[continuous] = super().sample(int(continuous.sum()), rng)[:, 0]
+        return draws[:, None]
 
     def tail_masses(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         smooth, below, above = super().tail_masses()
