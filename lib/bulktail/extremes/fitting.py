@@ -13,7 +13,7 @@ from bulktail.extremes.ranks import rank_correlations
 from bulktail.extremes.tables import Data, Layout, as_matrix
 from bulktail.runtime import Device, check_seed, pick_device
 
-DEFAULT_MODEL = "ev-gan"
+DEFAULT_MODEL = "bulk-tail"
 FEWEST_ROWS = 100
 _CHECKED_ROWS = 20_000
 
@@ -32,8 +32,8 @@ def fit_generator(
 ) -> Generator:
     """Train a generator of rows like those of `data`, which are taken to be independent.
 
-    `model` is "ev-gan" (the default: positive data, power-law tails) or "gan" (any sign, bounded
-    tails). Data that the model cannot represent are refused before training.
+    The default, "bulk-tail", takes any sign, unit, ties and weight of tail. book/models.md lists
+    the published models, such as "ev-gan". Data that a model cannot represent are refused first.
     """
     model = DEFAULT_MODEL if model is None else model
     if not isinstance(model, str) or model not in MODELS:

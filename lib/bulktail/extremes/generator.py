@@ -5,17 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from bulktail.extremes.isolation import isolated
 from bulktail.extremes.model import Model
 from bulktail.extremes.models import MODELS
+from bulktail.extremes.risk.questions import RiskQuestions
 from bulktail.extremes.tables import Layout
 from bulktail.runtime import Device, check_seed, pick_device, whole_number
 from bulktail.storage import FilePath, ModelFileError, write_model
 
-_VALUES_PER_GPU_DRAW = 2**19
 
-
-class Generator:
+class Generator(RiskQuestions):
     """What `fit_generator` returns. `model`, `seed` and `rows` record how it was fitted."""
 
     def __init__(
@@ -43,13 +41,10 @@ class Generator:
         rng = np.random.default_rng(check_seed(seed))
         target = pick_device(device)
         values = np.empty((n, self.dimension))
-        per_draw = _VALUES_PER_GPU_DRAW if target.type == "cuda" else self.network.values_per_draw
-        chunk = per_draw // self.dimension
-        with isolated(target, gradients=False):
-            network = self.network.on(target)
-            for start in range(0, n, chunk):
-                block = values[start : start + chunk]
-                block[:] = network.draw(len(block), rng).cpu().numpy()
+        filled = 0
+        for chunk in self.network.chunks(n, rng, target):
+            values[filled : filled + len(chunk)] = chunk
+            filled += len(chunk)
         return self._layout.wrap(values)
 
     def save(self, path: FilePath) -> None:

@@ -1,14 +1,19 @@
 """What `fit_generator` and `Generator` ask of every model."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import ClassVar, Self
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from bulktail.extremes.isolation import isolated
+from bulktail.extremes.margins import Margin
 from bulktail.extremes.tables import Layout
+from bulktail.runtime import pick_device
+
+_VALUES_PER_GPU_DRAW = 2**19
 
 
 class Model(ABC):
@@ -19,6 +24,10 @@ class Model(ABC):
     most_ties: ClassVar[float] = 0.1
     #: How many numbers one call of `draw` should make on a CPU.
     values_per_draw: ClassVar[int] = 2**13
+    #: Whether `replicate` is quick enough to be called a hundred times.
+    quick_replicates: ClassVar[bool] = False
+    #: Each column's law, for a model that knows them exactly.
+    margins: Sequence[Margin] = ()
 
     @abstractmethod
     def __init__(self, arrays: Mapping[str, np.ndarray]) -> None:
@@ -50,3 +59,23 @@ class Model(ABC):
     @abstractmethod
     def draw(self, rows: int, rng: np.random.Generator) -> Tensor:
         """Finite rows in the data's units, in double precision. `rng` is the only randomness."""
+
+    def chunks(
+        self, rows: int, rng: np.random.Generator, device: torch.device
+    ) -> Iterator[np.ndarray]:
+        """`rows` rows, a few at a time so that working memory is bounded."""
+        values = _VALUES_PER_GPU_DRAW if device.type == "cuda" else self.values_per_draw
+        chunk = values // self.dimension
+        with isolated(device, gradients=False):
+            model = self.on(device)
+        for start in range(0, rows, chunk):
+            with isolated(device, gradients=False):
+                block = model.draw(min(chunk, rows - start), rng).cpu().numpy()
+            yield block
+
+    def replicate(self, number: int, rows: int, rng: np.random.Generator) -> Self:
+        """Bootstrap replicate `number`: what a fit to `rows` other rows might have been."""
+        device = pick_device()
+        values = np.concatenate(list(self.chunks(rows, rng, device)))
+        with isolated(device, gradients=True):
+            return self.fit(values, Layout(None, flat=False), rng, device, progress=False)

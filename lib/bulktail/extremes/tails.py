@@ -6,36 +6,59 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import gammaincinv
 
 from bulktail.extremes.tables import Data, Layout, as_matrix
 
 
-def tail_index(data: Data, method: str = "qq", level: float = 0.95) -> Any:
+def tail_index(
+    data: Data, method: str = "qq", level: float = 0.95, confidence: float | None = None
+) -> Any:
     """The tail index of each column, from its k = ceil((1 - level) n) largest values.
 
     "qq" is the least-squares slope of the log quantile-quantile plot. "hill" is the mean log
     excess over the next largest value. A DataFrame gives a Series, a matrix an array, and one
-    column a number.
+    column a number. With `confidence`, the answer is a DataFrame of `estimate`, `low` and `high`.
+    That interval takes the tail to be a pure power law beyond `level`.
     """
     if method not in ("qq", "hill"):
         raise ValueError(f"method must be 'qq' or 'hill', not {method!r}")
+    check_confidence(confidence)
     values, layout = as_matrix(data)
     k = _tail_size(len(values), level)
     if method == "hill":
         logs = _largest_logs(values, k + 1, layout)
         index = logs[:-1].mean(axis=0) - logs[-1]
+        shares = np.full(k, 1 / k)
     else:
         positions = _plotting_positions(len(values), k)
         positions -= positions.mean()
         index = positions @ _largest_logs(values, k, layout) / (positions @ positions)
-    return one_per_column(index, layout)
+        shares = positions.cumsum() / np.arange(1, k + 1) / (positions @ positions)
+    if confidence is None:
+        return one_per_column(index, layout)
+    # Either estimate is the index times a sum of unit exponentials with these shares.
+    mean, variance = shares.sum(), shares @ shares
+    chances = np.array([[1 + confidence], [1 - confidence]]) / 2
+    pivots = gammaincinv(mean**2 / variance, chances) * variance / mean
+    return with_interval(np.r_[[index], index / pivots], layout.labels)
 
 
-def one_per_column(index: np.ndarray, layout: Layout) -> Any:
-    """Tail indices, labelled as their columns were."""
+def check_confidence(confidence: float | None) -> None:
+    if confidence is not None and not (isinstance(confidence, Real) and 0.5 <= confidence <= 0.99):
+        raise ValueError(f"confidence must be from 0.5 to 0.99, such as 0.9, not {confidence!r}")
+
+
+def with_interval(figures: np.ndarray, index: Any) -> pd.DataFrame:
+    """A table of the rows of estimates, low ends and high ends."""
+    return pd.DataFrame(figures.T, index, ["estimate", "low", "high"])
+
+
+def one_per_column(index: np.ndarray, layout: Layout, name: str = "tail index") -> Any:
+    """A number for each column, labelled as the columns were."""
     if layout.flat:
         return float(index[0])
-    return index if layout.labels is None else pd.Series(index, layout.labels, name="tail index")
+    return index if layout.labels is None else pd.Series(index, layout.labels, name=name)
 
 
 def log_qq(data: Data, level: float = 0.95) -> tuple[np.ndarray, Any]:

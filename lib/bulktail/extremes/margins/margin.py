@@ -1,0 +1,155 @@
+"""A column's quantile function, as a table against the normal score of the probability."""
+
+import copy
+from collections.abc import Mapping
+from functools import cached_property
+
+import numpy as np
+from scipy.interpolate import PchipInterpolator
+from scipy.special import ndtr, ndtri, ndtri_exp
+
+from bulktail.extremes.margins.posterior import DEEPEST, fit_tail
+from bulktail.extremes.margins.ties import Runs
+
+FEWEST_FOR_TAIL = 20
+SIDES = {"lower": -1, "upper": 1}
+
+_TAIL_SHARE = 0.05
+_MOST_KNOTS, _MOST_ATOMS = 400, 2000
+_LARGEST = 1e300
+_DEPTHS = np.r_[np.arange(0.04, 12, 0.04), np.arange(12, DEEPEST, 0.1)]
+
+
+class Margin:
+    """The bulk interpolates the data between `levels` and `values`. A tail continues either end."""
+
+    def __init__(self, arrays: Mapping[str, np.ndarray]) -> None:
+        self.arrays = dict(arrays)
+        self.whole = bool(arrays["whole"])
+        self._tabulate(arrays["levels"], {side: self._tail(side, slice(1))[0] for side in SIDES})
+        self.index = self._index(0)
+
+    @classmethod
+    def fit(cls, column: np.ndarray, name: str, rng: np.random.Generator) -> "Margin":
+        runs = Runs(*np.unique(column, return_counts=True))
+        arrays: dict[str, np.ndarray] = {}
+        rows, ends = len(column), []
+        for side, sign in SIDES.items():
+            rank, start, tail = _fit_end(runs if sign > 0 else runs.mirrored(), name, rng)
+            arrays |= {f"{side}.{part}": array for part, array in tail.items()}
+            ends.append((rank, sign * start))
+        levels, values = _bulk(runs, *ends)
+        whole = (runs.values == np.round(runs.values)).all()
+        bulk = {
+            "levels": levels,
+            "values": values,
+            "rows": np.array(rows),
+            "whole": np.array(whole),
+        }
+        return cls(arrays | bulk)
+
+    def at_scores(self, scores: np.ndarray) -> np.ndarray:
+        values = np.interp(scores, self.scores, self.values)
+        return np.round(values) if self.whole else values
+
+    def survival(self, threshold: float) -> float:
+        """P(X > threshold)."""
+        threshold = np.floor(threshold) + 0.5 if self.whole else threshold
+        after = np.searchsorted(self.values, threshold, side="right")
+        if after in (0, len(self.values)):
+            return float(after == 0)
+        near = slice(after - 1, after + 1)
+        return float(ndtr(-np.interp(threshold, self.values[near], self.scores[near])))
+
+    def resampled(self, replicate: int, rng: np.random.Generator) -> "Margin":
+        """A Bayesian bootstrap of the bulk, with the tails of one stored posterior draw."""
+        rows, levels = self.arrays["rows"], self.arrays["levels"]
+        masses = rng.gamma(rows * np.diff(np.r_[0, levels, 1])).cumsum()
+        other = copy.copy(self)
+        tails = {side: curves[replicate % len(curves)] for side, curves in self._draws.items()}
+        other._tabulate(masses[:-1] / masses[-1], tails)
+        other.index = self._index(1 + replicate % len(self._draws["upper"]))
+        return other
+
+    @cached_property
+    def _draws(self) -> dict[str, np.ndarray]:
+        return {side: self._tail(side, slice(1, None)) for side in SIDES}
+
+    def _index(self, curve: int) -> float:
+        """The upper tail's index: NaN at a wall, and where that tail runs into zero."""
+        if "upper.index" not in self.arrays or self.arrays["upper.nears_zero"]:
+            return np.nan
+        return float(self.arrays["upper.index"][curve])
+
+    def _tail(self, side: str, curves: slice) -> np.ndarray:
+        """Values from the bulk outwards, a row for each curve. A wall has none."""
+        if f"{side}.depths" not in self.arrays:
+            return np.empty((1, 0))
+        depths, log_excess = (
+            self.arrays[f"{side}.depths"],
+            self.arrays[f"{side}.log_excess"][curves],
+        )
+        # Before the first knot, the excess is in proportion to the depth.
+        knots = np.log(np.r_[depths[0] / 1e3, depths])
+        log_excess = np.c_[log_excess[:, 0] - np.log(1e3), log_excess].astype(float)
+        wanted = np.minimum(np.log(_DEPTHS), knots[-1])
+        log_excess = PchipInterpolator(knots, log_excess, axis=1)(wanted)
+        excess = np.exp(np.minimum(log_excess, np.log(_LARGEST)))
+        start = self.arrays["values"][-1 if side == "upper" else 0]
+        if self.arrays[f"{side}.nears_zero"]:
+            least = 1 if self.whole else 1 / _LARGEST
+            return np.sign(start) * np.maximum(abs(start) * np.exp(-excess), least)
+        return start + SIDES[side] * excess
+
+    def _tabulate(self, levels: np.ndarray, tails: Mapping[str, np.ndarray]) -> None:
+        lower, upper = tails["lower"], tails["upper"]
+        levels = levels.clip(1e-17, 1 - 1e-16)
+        below = ndtri_exp(np.log(levels[0]) - _DEPTHS[: len(lower)])
+        above = -ndtri_exp(np.log1p(-levels[-1]) - _DEPTHS[: len(upper)])
+        self.scores = np.r_[below[::-1], ndtri(levels), above]
+        self.values = np.maximum.accumulate(np.r_[lower[::-1], self.arrays["values"], upper])
+
+
+def _fit_end(
+    runs: Runs, name: str, rng: np.random.Generator
+) -> tuple[int, float, dict[str, np.ndarray]]:
+    """How many of the largest rows a tail replaces, the value where it starts, and its arrays."""
+    if runs.ends_at_wall():
+        return 0, runs.values[-1], {}
+    spikes = runs.spikes()
+    values = runs.untied()[np.repeat(~spikes, runs.counts)][::-1]
+    if len(values) < FEWEST_FOR_TAIL:
+        raise ValueError(
+            f"{name} has only {len(values)} values other than {runs.values[spikes][0]:g}, and its "
+            f"tail needs {FEWEST_FOR_TAIL}: pass more rows, or leave the column out"
+        )
+    # The tail takes whole runs, and stops short of a spike.
+    ranks = runs.counts[::-1].cumsum()[np.logical_and.accumulate(~spikes[::-1])]
+    rank = ranks[ranks <= max(_TAIL_SHARE * len(values), 3)].max(initial=ranks[0])
+    nears_zero = runs.values[-1] < 0
+    tail = fit_tail(-np.log(-values) if nears_zero else values, int(rank), not nears_zero, rng)
+    arrays = {
+        "depths": tail.depths,
+        "log_excess": tail.log_excess.astype(np.float32),
+        "index": tail.indices,
+        "nears_zero": np.array(nears_zero),
+    }
+    return tail.rank, values[tail.rank - 1], arrays
+
+
+def _bulk(
+    runs: Runs, lower: tuple[int, float], upper: tuple[int, float]
+) -> tuple[np.ndarray, np.ndarray]:
+    """Knots between the tails' starts: order statistics, and both edges of every atom."""
+    ends, rows = runs.counts.cumsum(), runs.counts.sum()
+    first, last = max(lower[0] - 0.5, 0), rows - max(upper[0] - 0.5, 0)
+    atoms = (runs.counts >= max(2, rows / _MOST_ATOMS)) | (runs.values == 0)
+    low, high = ndtri(np.clip([first, last], 0.5, rows - 0.5) / rows)
+    spaced = np.floor(rows * ndtr(np.linspace(low, high, min(_MOST_KNOTS, rows // 3)))) + 0.5
+    spaced_runs = np.searchsorted(ends, spaced)
+    places = np.r_[spaced, (ends - runs.counts)[atoms], ends[atoms]]
+    values = np.r_[runs.values[spaced_runs], runs.values[atoms], runs.values[atoms]]
+    inside = (first < places) & (places < last)
+    places, values = np.r_[first, places[inside], last], np.r_[lower[1], values[inside], upper[1]]
+    order = np.lexsort((values, places))
+    return places[order] / rows, values[order]

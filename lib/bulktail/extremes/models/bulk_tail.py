@@ -1,0 +1,93 @@
+"""The default generator: a learnt quantile function for each column, joined by a learnt copula."""
+
+import copy
+from collections.abc import Mapping, Sequence
+from typing import Self
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from bulktail.extremes.dependence import Copula
+from bulktail.extremes.margins import Margin
+from bulktail.extremes.model import Model
+from bulktail.extremes.tables import Layout
+from bulktail.runtime import progress_bar
+
+
+class BulkTail(Model):
+    most_columns = 256
+    most_ties = 1.0
+    values_per_draw = 2**16
+    quick_replicates = True
+    margins: Sequence[Margin]
+
+    def __init__(self, arrays: Mapping[str, np.ndarray]) -> None:
+        self.copula = Copula(_under("copula.", arrays))
+        columns = range(self.copula.dimension)
+        self._take([Margin(_under(f"margin {m}.", arrays)) for m in columns])
+
+    @classmethod
+    def fit(
+        cls,
+        values: np.ndarray,
+        layout: Layout,
+        rng: np.random.Generator,
+        device: torch.device,
+        progress: bool,
+    ) -> Self:
+        margins = []
+        with progress_bar(values.shape[1], "Fitting the margins", progress) as bar:
+            for position, column in enumerate(values.T):
+                margins.append(Margin.fit(column, layout.column(position), rng))
+                bar.update()
+        return cls(_joined(Copula.fit(values, rng, device, progress), margins))
+
+    @property
+    def dimension(self) -> int:
+        return len(self.margins)
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        return _joined(self.copula, self.margins)
+
+    def on(self, device: torch.device) -> Self:
+        other = copy.copy(self)
+        other.copula, other._table = self.copula.on(device), self._table.to(device)
+        other._whole = self._whole.to(device)
+        return other
+
+    def draw(self, rows: int, rng: np.random.Generator) -> Tensor:
+        knots, values, slopes = self._table
+        scores = self.copula.draw(rows, rng).T.contiguous()
+        knot = (torch.searchsorted(knots, scores) - 1).clamp_(min=0)
+        past = (scores - knots.gather(1, knot)).clamp_(min=0)
+        columns = values.gather(1, knot).addcmul_(past, slopes.gather(1, knot))
+        return torch.where(self._whole, columns.round(), columns).T
+
+    def replicate(self, number: int, rows: int, rng: np.random.Generator) -> Self:
+        other = copy.copy(self)
+        other.copula = self.copula.resampled(rng)
+        other._take([margin.resampled(number, rng) for margin in self.margins])
+        return other
+
+    def _take(self, margins: Sequence[Margin]) -> None:
+        """Keep the margins, and their tables side by side for drawing."""
+        self.margins = margins
+        table = np.zeros((3, len(margins), max(len(margin.scores) for margin in margins)))
+        table[0] = np.inf
+        for position, margin in enumerate(margins):
+            steps = np.diff(margin.scores)
+            slopes = np.diff(margin.values) / np.where(steps > 0, steps, np.inf)
+            table[:, position, : len(steps) + 1] = margin.scores, margin.values, np.r_[slopes, 0]
+        self._table = torch.from_numpy(table)
+        self._whole = torch.from_numpy(np.array([[margin.whole] for margin in margins]))
+
+
+def _joined(copula: Copula, margins: Sequence[Margin]) -> dict[str, np.ndarray]:
+    parts = {f"margin {m}.": margin.arrays for m, margin in enumerate(margins)}
+    parts["copula."] = copula.arrays()
+    return {prefix + name: array for prefix, part in parts.items() for name, array in part.items()}
+
+
+def _under(prefix: str, arrays: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+    return {name.removeprefix(prefix): a for name, a in arrays.items() if name.startswith(prefix)}

@@ -1,0 +1,95 @@
+"""How many rows a risk figure needs, and its interval over replicates of the fit."""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy.special import stdtrit
+
+from bulktail.extremes.margins.posterior import REPLICATES
+from bulktail.extremes.model import Model
+from bulktail.extremes.risk.statistics import Experiment
+from bulktail.runtime import pick_device
+
+Statistic = Callable[[Experiment], np.ndarray]
+
+#: The fewest sampled rows in an event: for an estimate, and for each replicate of it.
+FEWEST_EVENTS, _FEWEST_REPLICATE_EVENTS = 25, 10
+_EVENTS, _REPLICATE_EVENTS = 20_000, 200
+_VALUES, _REPLICATE_VALUES = 30_000_000, 1_000_000
+_VALUES_IN_ALL_REPLICATES, _FEWEST_QUICK_REPLICATES = 60_000_000, 60
+_REFITS = 5
+
+
+def rows_for(rarity: float | None, model: Model) -> int:
+    """The rows to draw for an event of this probability. None stands for an exact figure."""
+    if rarity is None:
+        return 0
+    values = _VALUES if model.quick_replicates else _VALUES // 10
+    return _rows(
+        rarity, _EVENTS, FEWEST_EVENTS, max(values // model.dimension, 250_000), "a figure"
+    )
+
+
+def estimate(statistic: Statistic, model: Model, rarity: float | None, seed: int) -> np.ndarray:
+    return statistic(Experiment(model, rows_for(rarity, model), seed, pick_device()))
+
+
+def interval(
+    statistic: Statistic,
+    model: Model,
+    rarity: float | None,
+    seed: int,
+    centre: np.ndarray,
+    fitted_rows: int,
+    confidence: float,
+) -> np.ndarray:
+    """The low and high ends around `centre`, the model's own figure."""
+    rows, count, device = 0, REPLICATES, pick_device()
+    if rarity is not None:
+        most = max(_REPLICATE_VALUES // model.dimension, 10_000)
+        rows = _rows(rarity, _REPLICATE_EVENTS, _FEWEST_REPLICATE_EVENTS, most, "an interval")
+        rows = max(rows, min(most, 5 * fitted_rows))
+        affordable = _VALUES_IN_ALL_REPLICATES // (rows * model.dimension)
+        count = min(count, max(affordable, _FEWEST_QUICK_REPLICATES))
+    rng = np.random.default_rng([seed, 1])
+    models = (model.replicate(number, fitted_rows, rng) for number in range(count))
+    if not model.quick_replicates:
+        refits = [estimate(statistic, next(models), rarity, seed) for _ in range(_REFITS)]
+        return _student_interval(centre, np.array(refits), confidence)
+    figures = np.array([statistic(Experiment(each, rows, seed, device)) for each in models])
+    # With these positions, the ends hold the stated share however few the replicates.
+    ends = _quantiles(figures, [(1 - confidence) / 2, (1 + confidence) / 2])
+    if rarity is None:
+        return ends
+    # The replicates share their noise with this short run, so its error is theirs too.
+    short = statistic(Experiment(model, rows, seed, device))
+    usable = np.isfinite(short) & np.isfinite(centre)
+    short, centre = np.where(usable, short, 1), np.where(usable, centre, 1)
+    scaled = (short > 0) & (centre > 0) & (ends[0] >= 0)
+    return np.where(scaled, ends * centre / np.where(scaled, short, 1), ends + centre - short)
+
+
+def _rows(rarity: float, wanted: int, fewest: int, most: int, what: str) -> int:
+    if rarity * most < fewest * (1 - 1e-9):
+        raise ValueError(
+            f"a probability of {rarity:.2g} is too rare for {what} that is sampled: with this many "
+            f"columns the limit is {fewest / most:.2g}. The default model gives one column's "
+            "figures exactly, at any level"
+        )
+    return int(min(wanted / rarity, most))
+
+
+def _quantiles(figures: np.ndarray, levels: list[float]) -> np.ndarray:
+    """Quantiles that are infinite where an infinite figure takes part."""
+    capped = np.quantile(np.minimum(figures, 1e300), levels, axis=0, method="weibull")
+    return np.where(capped > 1e280, np.inf, capped)
+
+
+def _student_interval(centre: np.ndarray, refits: np.ndarray, confidence: float) -> np.ndarray:
+    """An interval from a few refits' root-mean-square error, in logarithms if all are positive."""
+    reach = np.array([[-1], [1]]) * stdtrit(len(refits), (1 + confidence) / 2)
+    with np.errstate(all="ignore"):
+        relative = centre * np.exp(reach * np.sqrt(np.mean(np.log(refits / centre) ** 2, axis=0)))
+        absolute = centre + reach * np.sqrt(np.mean((refits - centre) ** 2, axis=0))
+    ends = np.where((centre > 0) & (refits > 0).all(axis=0), relative, absolute)
+    return np.where(np.isinf(centre), [[-np.inf], [np.inf]], ends)
