@@ -12,6 +12,7 @@ parts:
       - file: notebooks/densities/forcing
       - file: notebooks/densities/dimensions
       - file: notebooks/densities/choosing
+      - file: notebooks/densities/your_equation
   - caption: "Part II: Extremes"
     chapters:
       - file: book/extremes

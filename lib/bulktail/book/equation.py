@@ -1,0 +1,85 @@
+"""An SDE from a template's parameters, and back to typeset text."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import sympy as sp
+
+from bulktail.book.formulas import plain, read
+from bulktail.book.outputs import verbatim
+from bulktail.densities import SDE, t
+from bulktail.densities.scalar_laws import ScalarLaw
+
+
+def read_sde(
+    state: str | Sequence[str] | None = None,
+    drift: Any = None,
+    diffusion: Any = None,
+    jumps: Any = None,
+    initial: Any = None,
+    constants: Mapping[str, Any] | None = None,
+) -> SDE:
+    """`SDE`'s arguments as text. `constants` gives values to other names, in order."""
+    if drift is None or initial is None:
+        raise ValueError("an equation needs both drift and initial. Either may be 0")
+    state = "x" if state is None else state
+    names = state.replace(",", " ").split() if isinstance(state, str) else list(state)
+    symbols: dict[str, sp.Expr] = {"t": t}
+    for name in [*names, *(constants or {})]:
+        if not name.isidentifier() or name in symbols:
+            raise ValueError(
+                f"{name!r} cannot name a coordinate or a constant: a name is letters, digits and "
+                "underscores, is used once, and is not t, the time"
+            )
+        symbols[name] = sp.Symbol(name)
+    symbols = {"pi": sp.pi} | {name: symbols[name] for name in ["t", *names]}
+    for name, value in (constants or {}).items():
+        symbols[name] = read(value, symbols, f"the constant {name}")
+    try:
+        start = plain(read(initial, symbols, "initial"))
+    except ValueError as error:
+        raise ValueError(f"initial takes laws and numbers: {error}") from None
+    return SDE(
+        [symbols[name] for name in names],
+        read(drift, symbols, "drift"),
+        None if diffusion is None else read(diffusion, symbols, "diffusion"),
+        None if jumps is None else read(jumps, symbols, "jumps"),
+        initial=start[0] if isinstance(start, list) and len(start) == 1 else start,
+    )
+
+
+def typeset(sde: SDE) -> str:
+    """Markdown that states the equation, its jumps and its start."""
+    motions, kicks = _labels("B", sde.diffusion.cols), _labels("C", len(sde.jumps))
+    rows = []
+    for i, x in enumerate(sde.state):
+        factors = [sde.drift[i], *sde.diffusion[i, :], *(j.coefficient[i] for j in sde.jumps)]
+        pairs = zip(factors, ["t", *motions, *kicks], strict=True)
+        terms = [f"{_factor(factor)}d{label}" for factor, label in pairs if factor != 0]
+        rows.append(f"d{sp.latex(x)} &= {' + '.join(terms) or 0}")
+    sentences = [
+        f"${label}$ jumps at rate {jumps.rate:g}, with sizes {_law(jumps.size)}."
+        for label, jumps in zip(kicks, sde.jumps, strict=True)
+    ]
+    starts = zip(sde.state, sde.initial.marginals, strict=True)
+    start = ", ".join(f"{_law(law)} for ${sp.latex(x)}$" for x, law in starts)
+    if sde.initial.covariance is not None:
+        start = verbatim(sde.initial)
+    sentences.append(f"The start is {start}.")
+    formulas = " \\\\\n".join(rows)
+    return f"$$\n\\begin{{aligned}}\n{formulas}\n\\end{{aligned}}\n$$\n\n{' '.join(sentences)}"
+
+
+def _law(law: ScalarLaw) -> str:
+    lowest, highest = law.frozen.support()
+    return f"{lowest:g}" if lowest == highest else verbatim(law)
+
+
+def _labels(letter: str, count: int) -> list[str]:
+    return [letter] if count == 1 else [f"{letter}_{{{i + 1}}}" for i in range(count)]
+
+
+def _factor(factor: sp.Expr) -> str:
+    if factor.is_Add or factor.could_extract_minus_sign():
+        return rf"\left({sp.latex(factor)}\right)"
+    return "" if factor == 1 else rf"{sp.latex(factor)}\,"

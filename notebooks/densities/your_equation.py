@@ -1,0 +1,299 @@
+# %% [markdown]
+# # Your equation
+#
+# **What is the law of your own SDE?** This notebook takes an equation as parameters. It typesets
+# the equations of its law, solves them, checks the answer against simulated paths, gives
+# exceedance probabilities, and saves the law. Fill in the first cell, or run it from any folder:
+#
+# ```console
+# papermill notebooks/densities/your_equation.ipynb report.ipynb \
+#     -p drift "-x" -p jumps "Jumps(rate=3, size=pareto(1.5))" -p initial 0 -p t_max 2
+# ```
+#
+# A longer equation is easier in a file, passed as `-f oscillator.yaml`:
+#
+# ```yaml
+# state: [x, v]
+# drift: [v, -x - x**3 - damping*v]
+# diffusion: [[0], [sqrt(pi)]]
+# jumps:
+#   - rate: 2
+#     size: norm(0, 1)
+#     coefficient: [0, 1]
+# initial: multivariate_normal([0, 0], [[1, 0.8], [0.8, 1]])
+# constants: {damping: 0.5}
+# levels: {x: [2, 2.5]}
+# ```
+#
+# - **A formula** is Python's arithmetic on the state, the time `t`, `pi` and your constants, with
+#   `sqrt`, `exp`, `log`, `sin`, `tanh`, `abs`, `sign`, `min`, `max` and the like.
+# - **A law** is a number, a law of `scipy.stats` such as `expon(scale=0.5)`, or a table such as
+#   `discrete([-1, 2], [0.75, 0.25])`. Inside YAML's brackets, quote whatever has a comma.
+# - **A list** may also be one text with commas, as in `-p drift "v, -x"`.
+#
+# {doc}`/book/densities` says what each part means, and how large an equation may be.
+
+# %% tags=["parameters"]
+state = None  # the names of the coordinates; None is one, named x
+drift = None  # a formula for each coordinate
+diffusion = None  # a row for each coordinate, with a formula for each Brownian motion
+jumps = None  # Jumps(rate, size, coefficient), or a list of them
+initial = None  # a law for each coordinate, or multivariate_normal(mean, covariance)
+constants = None  # {name: value}
+t_max = 1.0
+tol = None  # the bound on the law's error; None is the solver's default
+levels = None  # to exceed at t_max: a number, a list, or {coordinate: list}
+paths = 100_000
+seed = 0
+law_file = None  # None is a new file in the working folder
+
+# %% [markdown]
+# Given no part of an equation, the notebook takes the example below: a particle that starts in
+# the left of two wells, shaken by noise and kicked to the right. Given any part, it takes nothing
+# from the example.
+
+# %%
+from bulktail import book
+from bulktail.book.equation import read_sde, typeset
+
+formulas = str | float | list[str | float]
+book.check_parameters(
+    globals(),
+    state=str | list[str] | None,
+    drift=formulas | None,
+    diffusion=str | float | list[formulas] | None,
+    jumps=str | dict[str, formulas] | list[str | dict[str, formulas]] | None,
+    initial=formulas | None,
+    constants=dict[str, str | float] | None,
+    t_max=float,
+    tol=float | None,
+    levels=float | list[float] | dict[str, float | list[float]] | None,
+    paths=int,
+    seed=int,
+    law_file=str | None,
+)
+parts = [state, drift, diffusion, jumps, initial, constants]
+is_example = all(part is None for part in parts)
+if is_example:
+    sde = read_sde(
+        drift="a*(x - x**3)",
+        diffusion=0.8,
+        jumps="Jumps(rate=1.5, size=gamma(4, scale=0.3))",
+        initial="norm(-1, 0.15)",
+        constants={"a": 3},
+    )
+else:
+    sde = read_sde(*parts)
+
+# %% tags=["hide-input"]
+import itertools
+import tempfile
+from pathlib import Path
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+import scipy.stats as st
+from IPython.display import Markdown, display
+
+import bulktail as bt
+from bulktail import style
+from bulktail.book.animation import animation
+from bulktail.densities.limits import check_values
+from bulktail.runtime import check_seed, whole_number
+
+style.use_style()
+FRAMES = 25
+names = [x.name for x in sde.state]
+
+# What would otherwise fail after the solver has run fails here.
+check_seed(seed)
+check_values(whole_number("paths", paths, 1000) * FRAMES * len(names), "the size of the paths")
+if isinstance(levels, dict) and not levels.keys() <= set(names):
+    raise ValueError(f"levels names {list(levels)}, but the coordinates are {names}")
+if law_file is not None:
+    target = Path(law_file).expanduser()
+    if target.is_dir() or not target.parent.is_dir():
+        raise ValueError(f"law_file must name a file in a folder that exists, not {law_file!r}")
+
+Markdown(typeset(sde))
+
+# %% [markdown]
+# ## The equations of its law
+#
+# The density $f$ obeys the Fokker-Planck equation, and the characteristic function $\varphi$ has
+# an equation of its own if the coefficients allow it ({doc}`equations`).
+
+# %%
+display(sde.pdf_equation())
+try:
+    display(sde.chf_equation())
+except bt.NoSuchEquation as reason:
+    print(reason)
+
+# %% [markdown]
+# ## The law over time
+
+# %%
+law = book.cached(bt.solve, sde, t_max=t_max, tol=tol, seed=seed, progress=False)
+book.trained(
+    f"The {law.network.kind} network solved the {law.equation} equation. Its {law.metric} error "
+    f"is estimated at {law.error:.1e}, against a `tol` of {law.tol:g}."
+)
+
+times = np.linspace(t_max / 100, t_max, FRAMES)
+# `solve` has seen the paths of `seed`, so these are others.
+draws = sde.simulate(paths, times, seed + 1)
+
+
+# %% tags=["hide-input"]
+def grid_for(values):
+    """Points across the bulk at every time. A heavy tail is cut off."""
+    low, inner_low, inner_high, high = np.quantile(values, [0.002, 0.05, 0.95, 0.998], axis=1)
+    reach = (inner_high.max() - inner_low.min()) / 2 or np.inf
+    low, high = max(low.min(), inner_low.min() - reach), min(high.max(), inner_high.max() + reach)
+    margin = (high - low) / 20 or 1.0
+    return np.linspace(low - margin, high + margin, 400)
+
+
+def panels(count):
+    columns = 2 if count == 4 else min(count, 3)
+    rows = -(-count // columns)
+    size = (7.5, 3.0 if rows == 1 else 2.1 * rows)
+    fig, axes = plt.subplots(rows, columns, figsize=size, squeeze=False)
+    for unused in axes.flat[count:]:
+        unused.remove()
+    return fig, axes.ravel()[:count]
+
+
+grids = [grid_for(draws[..., i]) for i in range(len(names))]
+cdfs, pdfs = np.empty((2, len(names), FRAMES, len(grids[0])))
+for (k, t), (i, grid) in itertools.product(enumerate(times), enumerate(grids)):
+    marginal = law.marginal(i, t)
+    cdfs[i, k], pdfs[i, k] = marginal.cdf(grid), marginal.pdf(grid)
+
+fig, axes = panels(len(names))
+for ax, name, grid, cdf in zip(axes, names, grids, cdfs, strict=True):
+    edges = [0.05, 0.25, 0.5, 0.75, 0.95]
+    quantiles = np.array([np.interp(edges, row, grid) for row in cdf]).T
+    for low, high in (0, 4), (1, 3):
+        ax.fill_between(times, *quantiles[[low, high]], color=style.BLUE, alpha=0.25, linewidth=0)
+    ax.plot(times, quantiles[2], color=style.BLACK)
+    ax.set(xlabel="time $t$", ylabel=name, xlim=(0, t_max))
+book.figure(
+    fig,
+    "your-law-over-time",
+    caption="""The solved law of each coordinate over time: its median, and the bands that hold
+    the middle 50% and 90% of the probability.""",
+    alt="For each coordinate, a line against time inside two nested shaded bands.",
+)
+
+# %% [markdown]
+# The animation sets the law, as a line, against the simulated paths, in grey. Where the law has an
+# atom or a step, it shows the cdf. With two coordinates or more, it adds contours of the joint
+# density of the first two.
+
+# %% tags=["hide-input"]
+cumulative = law.metric == "cdf"
+observed = np.array(
+    [
+        [np.searchsorted(np.sort(values), grid, side="right") / paths for values in draws[..., i]]
+        for i, grid in enumerate(grids)
+    ]
+)
+fig, axes = panels(len(names) + (len(names) > 1))
+
+
+def draw(k):
+    fig.suptitle(f"$t$ = {times[k]:.3g}")
+    for ax in axes:
+        ax.clear()
+    for ax, name, grid, cdf, pdf, seen in zip(
+        axes, names, grids, cdfs, pdfs, observed, strict=False
+    ):
+        if cumulative:
+            ax.fill_between(grid, seen[k], color="0.85")
+        else:
+            heights = np.diff(seen[k, ::5]) / np.diff(grid[::5])
+            ax.stairs(heights, grid[::5], fill=True, color="0.85")
+        ax.plot(grid, (cdf if cumulative else pdf)[k])
+        # A start from a point is too tall to set the scale.
+        top = 1.05 if cumulative else min(1.1 * pdf.max(), 1.5 * pdf[FRAMES // 5 :].max())
+        ax.set(xlabel=name, ylabel="cdf" if cumulative else "density")
+        ax.set(xlim=grid[[0, -1]], ylim=(0, top))
+    if len(names) > 1:
+        mesh = np.meshgrid(grids[0][::6], grids[1][::6])
+        joint = law.marginal([0, 1], times[k]).pdf(np.stack(mesh, axis=-1))
+        axes[-1].plot(*draws[k, :500, :2].T, ".", color="0.75", markersize=2, zorder=1)
+        shares = [0.05, 0.25, 0.5, 0.8]
+        axes[-1].contour(*mesh, joint / (joint.max() or 1), shares, colors=style.BLUE, linewidths=1)
+        axes[-1].set(xlabel=names[0], ylabel=names[1], xlim=axes[0].get_xlim())
+        axes[-1].set(ylim=axes[1].get_xlim())
+
+
+animation(fig, draw, FRAMES, alt="The solved law of each coordinate, over that of simulated paths.")
+
+# %% [markdown]
+# ## Against simulated paths
+#
+# The paths share only the SDE with the solver. By the Dvoretzky-Kiefer-Wolfowitz inequality, the
+# cdf of $n$ of them strays $2.7 / \sqrt n$ from the truth less than once in a million times. The
+# notebook stops if the law is further from them than that and `tol` together.
+
+# %%
+gaps = np.abs(cdfs - observed).max(axis=(1, 2))
+allowed = law.tol + 2.7 / np.sqrt(paths)
+index = pd.Index(map(book.verbatim, names), name="Coordinate")
+book.trained(pd.DataFrame({"Largest gap in the cdf": gaps, "Allowed": allowed}, index), ".4f")
+assert gaps.max() <= allowed, "the law and the paths disagree: trust neither"
+
+# %% [markdown]
+# ## Exceedance probabilities
+#
+# These are at `t_max`. Without `levels`, the table takes those of probability $10^{-1}$ to
+# $10^{-6}$, as far down as the law vouches for its tail to 10%. A smaller `tol` goes further.
+# By chance, about one of the paths' intervals in twenty misses the truth.
+
+# %% tags=["hide-input"]
+rows = []
+for i, name in enumerate(names):
+    outcome = law.marginal(i, t_max)
+    floor = outcome.tail_floors[1]
+    chosen = levels.get(name, []) if isinstance(levels, dict) else levels
+    if chosen is None:
+        decades = 10.0 ** -np.arange(1, 7)
+        chosen = np.unique(outcome.isf(decades[decades > floor]))
+    for level in np.atleast_1d(chosen).astype(float):
+        try:
+            probability = f"{outcome.sf(level):.2e}"
+        except ValueError:
+            probability = f"not vouched for below {floor:.1e}"
+        count = int(np.sum(draws[-1, :, i] > level))
+        interval = "{:.1e} to {:.1e}".format(*st.binomtest(count, paths).proportion_ci())
+        rows.append([book.verbatim(name), level, probability, f"{count:,}", interval])
+columns = ["Coordinate", "Level", "By the law", "Paths above it", "By the paths (95% interval)"]
+book.trained(pd.DataFrame(rows, columns=columns), ".5g")
+
+# %% [markdown]
+# ## The saved law
+#
+# `bt.load` opens the file on any machine, with no need of the equation. The example's law is kept
+# only if `law_file` is given.
+
+# %%
+with tempfile.TemporaryDirectory() as scratch:
+    if law_file is None:
+        folder = Path(scratch if is_example else ".")
+        files = (folder / f"law-{number}.safetensors" for number in itertools.count(1))
+        target = next(file for file in files if not file.exists())
+    law.save(target)
+    reloaded, size = bt.load(target), target.stat().st_size
+assert np.allclose(reloaded.marginal(0, t_max).cdf(grids[0]), cdfs[0, -1], rtol=0, atol=1e-9)
+book.trained(f"{book.verbatim(target.name)} takes {size / 1e6:.2g} MB, and gives the same law.")
+
+# %% [markdown]
+# ## Things to try
+#
+# - Run the first command above, and ask for `-p levels 1000`. How many paths would it take to see
+#   that level ten times?
+# - Give the example's drift a force that swings, `+ 2*sin(6*t)`, and a longer `t_max`.

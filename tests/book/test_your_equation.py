@@ -1,0 +1,155 @@
+"""The template, as a reader runs it."""
+
+import base64
+import io
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import matplotlib as mpl
+import nbformat
+import numpy as np
+import pytest
+import scipy.stats as st
+import sympy as sp
+import yaml
+from PIL import Image
+
+import bulktail as bt
+from bulktail.book.equation import read_sde, typeset
+from bulktail.book.pipeline.chapter import Chapter
+from bulktail.densities.exact import pareto_shot_noise_sf
+
+REPOSITORY = Path(__file__).parents[2]
+TEMPLATE = Chapter(REPOSITORY / "notebooks/densities/your_equation.py")
+x, v = sp.symbols("x v")
+
+
+def run_cells(given, count=None):
+    """The first `count` code cells in this process, with `given` put in as papermill would."""
+    first, *rest = (c.source for c in TEMPLATE.read_source().cells if c.cell_type == "code")
+    injected = "# Parameters\n" + "".join(f"{name} = {value!r}\n" for name, value in given.items())
+    namespace = {"_ih": [first, injected]}
+    with mpl.rc_context():
+        for source in [first, injected, *rest][:count]:
+            exec(source, namespace)
+    return namespace
+
+
+def test_papermill_on_an_atom_and_a_heavy_tail_in_an_awkward_folder(tmp_path):
+    clone, desk = tmp_path / "mon clône", tmp_path / "bureau d'été"
+    shutil.copytree(REPOSITORY / "lib", clone / "lib")
+    notebook = shutil.copy(TEMPLATE.committed, clone)
+    desk.mkdir()
+    (desk / "law-1.safetensors").write_text("an earlier law")
+    equation = ["-p", "drift", "-x", "-p", "jumps", "Jumps(rate=3, size=pareto(1.5))"]
+    settings = ["-p", "initial", "0", "-p", "t_max", "2", "-y", "{levels: [500], paths: 10000}"]
+    command = [sys.executable, "-m", "papermill", notebook, "report.ipynb", *equation, *settings]
+    environment = os.environ | {"PYTHONPATH": str(clone / "lib")}
+    environment["JUPYTER_PATH"] = str(Path(sys.prefix, "share", "jupyter"))
+    environment.pop("MPLBACKEND", None)
+    subprocess.run(command, cwd=desk, env=environment, check=True)
+
+    cells = nbformat.read(desk / "report.ipynb", 4).cells
+    outputs = [output for cell in cells for output in cell.get("outputs", [])]
+    assert all(output.get("name") != "stderr" for output in outputs)
+
+    def shown(kind):
+        return [output.data[kind] for output in outputs if kind in output.get("data", {})]
+
+    assert len(shown("text/latex")) == 2
+    (printed,) = re.findall(r"\| 500 \| (\S+) \|", "\n".join(shown("text/markdown")))
+    (truth,) = pareto_shot_noise_sf(np.array([500.0]), 2, 3, 1.5)
+    assert float(printed) == pytest.approx(truth, rel=0.02)
+
+    (page,) = shown("text/html")
+    still, film = re.findall(r'="data:image/\w+;base64,([^"]+)"', page)
+    assert Image.open(io.BytesIO(base64.b64decode(film))).n_frames == 25
+    assert still in shown("image/png")
+    assert len(page) < 300_000
+    assert not re.search(r"<script|https?:", page)
+
+    assert (desk / "law-1.safetensors").read_text() == "an earlier law"
+    law = bt.load(desk / "law-2.safetensors")
+    assert law.marginal(0, 2).cdf(0) == pytest.approx(np.exp(-6), rel=0.05)
+
+
+def test_three_dimensions_to_a_named_file():
+    given = {"state": "a b c", "drift": "-a, a - b, -c", "diffusion": [[1], [0], [0]]}
+    given |= {"initial": ["norm(1, 1)", "norm()", "norm()"], "t_max": 0.2, "paths": 2000}
+    namespace = run_cells(given | {"levels": {"a": [2, 50]}, "law_file": "my law"})
+    assert os.listdir() == ["my law"]
+    near, far = (row[2] for row in namespace["rows"])
+    truth = st.norm(np.exp(-0.2), np.sqrt(0.5 + 0.5 * np.exp(-0.4)))
+    assert float(near) == pytest.approx(truth.sf(2), rel=0.02)
+    assert far.startswith("not vouched for")
+
+
+def test_a_law_that_is_not_the_equations_stops_it(monkeypatch):
+    other = bt.load(REPOSITORY / "tests/saved/v1/free.safetensors")
+    monkeypatch.setattr(bt, "solve", lambda *args, **kwargs: other)
+    monkeypatch.setattr("bulktail.book.animation.animation", lambda *args, **kwargs: None)
+    with pytest.raises(AssertionError, match="the law and the paths disagree"):
+        run_cells({"drift": "x", "diffusion": 1, "initial": 1, "t_max": 0.5, "paths": 2000})
+    assert not os.listdir()
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"difusion": 1}, "Did you mean 'diffusion'"),
+        ({"t_max": "one"}, "'t_max' must be a finite number"),
+        ({"paths": 1e5}, "'paths' must be a whole number"),
+        ({"paths": 10**9}, "the limit is"),
+        ({"seed": -1}, "seed must be"),
+        ({"drift": "-k*x"}, "k is an unknown symbol"),
+        ({"drift": "2x"}, "cannot read '2x' in drift"),
+        ({"drift": "x**10**6"}, "limit"),
+        ({"drift": "9**9**9"}, "limit"),
+        ({"drift": "x.conjugate()"}, "is not a number, a formula"),
+        ({"drift": "open(x)"}, "open is not a law"),
+        ({"drift": "norm()"}, "must be a number or a sympy expression"),
+        ({"initial": None}, "needs both drift and initial"),
+        ({"initial": "x"}, "initial takes laws and numbers"),
+        ({"initial": "2*norm()"}, "takes no arithmetic"),
+        ({"jumps": {"rate": 1, "sizes": "norm()"}}, "'sizes'"),
+        ({"constants": {"x": 1}}, "'x' cannot name"),
+        ({"state": "x v"}, "drift must have 2 entries"),
+        ({"levels": {"y": 1}}, "the coordinates are"),
+        ({"law_file": "nowhere/law"}, "a folder that exists"),
+    ],
+)
+def test_a_bad_parameter_stops_it_in_its_first_cells(change, message):
+    with pytest.raises((ValueError, TypeError), match=message):
+        run_cells({"drift": "-x", "initial": 0} | change, count=4)
+
+
+def test_an_equation_takes_nothing_from_the_example():
+    sde = run_cells({"drift": "-x", "initial": 0}, count=3)["sde"]
+    assert (sde.jumps, sde.diffusion.cols) == ((), 0)
+
+
+def test_the_file_shown_in_the_template_states_its_oscillator():
+    (text,) = re.findall(r"(?s)```yaml(.*?)```", TEMPLATE.read_source().cells[0].source)
+    truth = bt.SDE(
+        [x, v],
+        [v, -x - x**3 - 0.5 * v],
+        [[0], [sp.sqrt(sp.pi)]],
+        [bt.Jumps(2, st.norm(0, 1), [0, 1])],
+        initial=st.multivariate_normal([0, 0], [[1, 0.8], [0.8, 1]]),
+    )
+    assert repr(run_cells(yaml.safe_load(text), count=4)["sde"]) == repr(truth)
+
+
+def test_names_mean_what_the_reader_says_and_not_what_sympy_does():
+    constants = {"gamma": "1/2", "E": "4*gamma"}
+    jumps = "Jumps(E, gamma(3), I), Jumps(1e-3, discrete([-1, 0.5], [1/4, 3/4])), Jumps(1, 0.1)"
+    sde = read_sde("I", "-gamma*I^3 + sin(t)", "E", jumps, "t(3)", constants)
+    (state,) = sde.state
+    assert sde.drift == (-(state**3) / 2 + sp.sin(bt.t),)
+    assert [(j.rate, j.size.frozen.mean()) for j in sde.jumps] == [(2, 3), (1e-3, 0.125), (1, 0.1)]
+    assert sde.initial.marginals[0].frozen.var() == 3
+    assert r"dt + 2\,dB + I\,dC_{1} + dC_{2} + dC_{3}" in typeset(sde)
