@@ -2,7 +2,27 @@
 
 from bulktail.extremes.model import Model
 from bulktail.extremes.models.bulk_tail import BulkTail
+from bulktail.extremes.models.diffusion import Diffusion
 from bulktail.extremes.models.ev_gan import EvGan
+from bulktail.extremes.models.exceed_gan import ExceedGan
+from bulktail.extremes.models.extreme_vae import ExtremeVae
 from bulktail.extremes.models.gan import Gan
+from bulktail.extremes.models.heavy_diffusion import HeavyDiffusion
+from bulktail.extremes.models.pareto_gan import ParetoGan
+from bulktail.extremes.models.preprocessed_gan import PreprocessedGan
+from bulktail.extremes.models.tail_gan import TailGan
+from bulktail.extremes.models.vae import Vae
 
-MODELS: dict[str, type[Model]] = {"bulk-tail": BulkTail, "ev-gan": EvGan, "gan": Gan}
+MODELS: dict[str, type[Model]] = {
+    "bulk-tail": BulkTail,
+    "ev-gan": EvGan,
+    "gan": Gan,
+    "preprocessed-gan": PreprocessedGan,
+    "pareto-gan": ParetoGan,
+    "tail-gan": TailGan,
+    "exceed-gan": ExceedGan,
+    "vae": Vae,
+    "extreme-vae": ExtremeVae,
+    "diffusion": Diffusion,
+    "heavy-diffusion": HeavyDiffusion,
+}

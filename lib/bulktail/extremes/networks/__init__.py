@@ -1,0 +1,1 @@
+"""What the talk's remedies share: one perceptron, its noise, and the models built on it."""
