@@ -8,7 +8,7 @@ import numpy as np
 from scipy.interpolate import PchipInterpolator
 from scipy.special import ndtr, ndtri, ndtri_exp
 
-from bulktail.extremes.margins.posterior import DEEPEST, fit_tail
+from bulktail.extremes.margins.posterior import DEEPEST, REPLICATES, fit_tail
 from bulktail.extremes.margins.ties import Runs
 
 FEWEST_FOR_TAIL = 20
@@ -64,11 +64,17 @@ class Margin:
     def resampled(self, replicate: int, rng: np.random.Generator) -> "Margin":
         """A Bayesian bootstrap of the bulk, with the tails of one stored posterior draw."""
         rows, levels = self.arrays["rows"], self.arrays["levels"]
-        masses = rng.gamma(rows * np.diff(np.r_[0, levels, 1])).cumsum()
+        replicate %= REPLICATES
+        counts = rows * np.diff(np.r_[0, levels, 1])
+        masses = rng.gamma(counts)
+        for end, side in [(0, "lower"), (-1, "upper")]:
+            if f"{side}.masses" in self.arrays:
+                masses[end] = counts[end] * self.arrays[f"{side}.masses"][replicate]
+        masses = masses.cumsum()
         other = copy.copy(self)
         tails = {side: curves[replicate % len(curves)] for side, curves in self._draws.items()}
         other._tabulate(masses[:-1] / masses[-1], tails)
-        other.index = self._index(1 + replicate % len(self._draws["upper"]))
+        other.index = self._index(1 + replicate)
         return other
 
     @cached_property
@@ -132,6 +138,7 @@ def _fit_end(
         "depths": tail.depths,
         "log_excess": tail.log_excess.astype(np.float32),
         "index": tail.indices,
+        "masses": tail.masses,
         "nears_zero": np.array(nears_zero),
     }
     return tail.rank, values[tail.rank - 1], arrays

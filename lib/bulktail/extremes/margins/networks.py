@@ -40,6 +40,7 @@ class Networks(NamedTuple):
     shape: np.ndarray  # (networks, cells)
     units: np.ndarray  # (networks, units, cells)
     log_prior: np.ndarray  # (networks, kinds of reading)
+    vanishes: np.ndarray  # (networks,), whether the slope tends to 0
 
 
 @lru_cache(maxsize=16)
@@ -54,7 +55,9 @@ def networks(edges: tuple[float, ...]) -> Networks:
         odds = _SHAPE_ODDS[:, i] + _BODY_ODDS[:, j] - np.log(len(shapes[name]) * len(bodies[body]))
         for (shape, *own), units in product(shapes[name], bodies[body]):
             padding = [0 * depth] * (7 - len(own) - len(units))
-            members.append((shape, [level, *own, *units, *padding], odds))
+            members.append(
+                (shape, [level, *own, *units, *padding], odds, name in ("normal", "Weibull"))
+            )
     return Networks(*(np.array(part) for part in zip(*members, strict=True)))
 
 

@@ -19,6 +19,7 @@ _WIDEST_SHARE = 0.8
 _FEWEST_AFTER_RETREAT = 40
 _LEAST_ROUGHNESS = 0.01
 _AVERAGED = 400
+_TRUST = 0.4
 
 
 class Tail(NamedTuple):
@@ -28,6 +29,7 @@ class Tail(NamedTuple):
     depths: np.ndarray  # (knots,), beyond that rank's
     log_excess: np.ndarray  # (1 + REPLICATES, knots)
     indices: np.ndarray  # (1 + REPLICATES,)
+    masses: np.ndarray  # (REPLICATES,), in each draw the tail's probability over its share of rows
 
 
 class Posterior(NamedTuple):
@@ -43,6 +45,13 @@ class Posterior(NamedTuple):
     log_evidence: np.ndarray  # (networks, readings)
     fits: bool
 
+    def log_slopes(
+        self, network: np.ndarray, reading: np.ndarray, weights: np.ndarray
+    ) -> np.ndarray:
+        """Each member's log dy/dt in every cell."""
+        learnt = np.einsum("mu,muc->mc", weights, self.networks.units[network])
+        return self.levels[reading, None] + self.networks.shape[network] + learnt
+
 
 def fit_tail(values: np.ndarray, rank: int, has_origin: bool, rng: np.random.Generator) -> Tail:
     """The tail of distinct, decreasing `values`, from their `rank`-th or a later one onwards."""
@@ -51,18 +60,26 @@ def fit_tail(values: np.ndarray, rank: int, has_origin: bool, rng: np.random.Gen
     while not posterior.fits and posterior.threshold >= 2 * _FEWEST_AFTER_RETREAT:
         posterior = regress(values, posterior.threshold // 2, has_origin)
     rank = min(rank, posterior.threshold)
-    odds = posterior.log_evidence + posterior.networks.log_prior[:, posterior.readings.kinds]
-    chances = softmax(odds).ravel()
+    log_prior = posterior.networks.log_prior[:, posterior.readings.kinds]
+    chances = softmax(posterior.log_evidence + log_prior).ravel()
     best = np.argpartition(chances, -_AVERAGED)[-_AVERAGED:]
-    drawn = rng.choice(len(chances), REPLICATES, p=chances)
-    network, reading = np.divmod(np.r_[best, drawn], odds.shape[1])
-    weights = posterior.weights[network, reading]
-    roots = np.linalg.cholesky(posterior.covariance[network[_AVERAGED:]])
-    weights[_AVERAGED:] += (roots @ rng.normal(size=(*roots.shape[:2], 1)))[..., 0]
-    depths, *members = extrapolate(posterior, rank, network, reading, weights)
+    network, reading = np.divmod(best, log_prior.shape[1])
+    depths, *members = extrapolate(
+        posterior, rank, network, reading, posterior.weights[network, reading]
+    )
     shares = chances[best] / chances[best].sum()
-    curves, index = (np.r_[[shares @ m[:_AVERAGED]], m[_AVERAGED:]] for m in members)
-    return Tail(rank, depths, curves, index)
+    mean_curve, mean_index = (shares @ each for each in members)
+
+    # Intervals trust the prior less than the estimate does, since a law may be like none in it.
+    doubtful = softmax(posterior.log_evidence + _TRUST * log_prior).ravel()
+    drawn = rng.choice(len(doubtful), REPLICATES, p=doubtful)
+    network, reading = np.divmod(drawn, log_prior.shape[1])
+    roots = np.linalg.cholesky(posterior.covariance[network])
+    noise = (roots @ rng.normal(size=(*roots.shape[:2], 1)))[..., 0]
+    draws = (network, reading, posterior.weights[network, reading] + noise)
+    _, curves, indices = extrapolate(posterior, rank, *draws)
+    masses = _masses(posterior, rank, *draws, rng)
+    return Tail(rank, depths, np.r_[[mean_curve], curves], np.r_[mean_index, indices], masses)
 
 
 def regress(values: np.ndarray, threshold: int, has_origin: bool) -> Posterior:
@@ -111,15 +128,35 @@ def extrapolate(
     start = _depth(len(posterior.x), rank)
     first = np.searchsorted(posterior.edges, start + 1e-9) - 1
     depths = posterior.edges[first + 1 :] - start
-    nets, scales = posterior.networks, posterior.readings.take(reading)
-    log_slopes = nets.shape[network] + np.einsum("mu,muc->mc", weights, nets.units[network])
-    log_slopes = log_slopes[:, first:] + posterior.levels[reading, None]
+    scales = posterior.readings.take(reading)
+    log_slopes = posterior.log_slopes(network, reading, weights)[:, first:]
     widths = np.diff(depths, prepend=0)
     rises = np.exp(log_slopes) * widths
     y, total = scales.read(posterior.x[rank - 1]), rises.cumsum(axis=1)
     # The index is the growth rate of log dx/dt, here over the last two cells.
     growth = np.diff(log_slopes + scales.log_stretch(y + total - rises / 2))[:, -1]
-    return depths, posterior.log_unit + scales.log_excess(y, total), growth / widths[-2:].mean()
+    index = np.where(posterior.networks.vanishes[network], 0, growth / widths[-2:].mean()).round(6)
+    return depths, posterior.log_unit + scales.log_excess(y, total), index
+
+
+def _masses(
+    posterior: Posterior,
+    rank: int,
+    network: np.ndarray,
+    reading: np.ndarray,
+    weights: np.ndarray,
+    rng: np.random.Generator,
+) -> np.ndarray:
+    """The luck in how many rows passed the tail's start, which a draw's slopes partly explain."""
+    ranks = _block_ranks(posterior.threshold)
+    ranks = np.r_[ranks[ranks > rank], rank]
+    rises = np.diff(posterior.readings.take(reading).read(posterior.x[ranks - 1]))
+    slopes = np.exp(posterior.log_slopes(network, reading, weights)[:, : len(ranks) - 1])
+    explained = (rises / slopes).sum(axis=1)
+    explained -= explained.mean()
+    explained /= max(1, explained.std() * np.sqrt(rank))
+    rest = np.sqrt(max(1 / rank - explained.var(), 0))
+    return np.exp(rest * rng.normal(size=len(explained)) - explained)
 
 
 def _depth(rows: int, rank: np.ndarray | int) -> np.ndarray:
