@@ -9,7 +9,7 @@ import torch
 import bulktail as bt
 from bulktail.extremes import PoorFitWarning
 from bulktail.extremes.fitting import mismatches
-from bulktail.extremes.measures import joint_exceedance, mean_kendall_tau, mean_tail_index
+from bulktail.extremes.measures import joint_exceedance, kendall_tau, mean_tail_index
 from bulktail.extremes.simulated import burr_sample
 from bulktail.extremes.tables import Layout
 
@@ -31,7 +31,7 @@ def test_ev_gan_finds_the_tail_the_bulk_and_the_dependence(gamma, rho, mu):
         assert abs(np.log(np.quantile(column, 0.999) / law.ppf(0.999))) < 0.4 * gamma
         assert stats.kstest(column[:50_000], law.cdf).statistic < 0.03
     assert (sample.max(axis=0) > data.max(axis=0)).all()
-    assert mean_kendall_tau(sample) == pytest.approx(1 - 1 / mu, abs=0.03)
+    assert kendall_tau(sample) == pytest.approx(1 - 1 / mu, abs=0.03)
     both_given_one = (1 - 2 * 0.99 + 0.99 ** (2 ** (1 / mu))) / 0.01
     assert joint_exceedance(sample, 0.99) == pytest.approx(both_given_one, abs=0.15)
 
@@ -56,7 +56,7 @@ def test_the_plain_gan_fits_signed_columns_that_move_apart():
     levels = [0.01, 0.1, 0.5, 0.9, 0.99]
     for column in sample.T:
         np.testing.assert_allclose(np.quantile(column, levels), stats.t(5).ppf(levels), 0.1, 0.05)
-    assert mean_kendall_tau(sample) == pytest.approx(2 / np.pi * np.arcsin(-0.6), abs=0.03)
+    assert kendall_tau(sample) == pytest.approx(2 / np.pi * np.arcsin(-0.6), abs=0.03)
 
 
 def test_ev_gan_reproduces_the_slopes_of_the_six_indices(index_prices):
@@ -82,7 +82,7 @@ def test_lost_dependence_is_a_mismatch():
 def test_the_measures_on_cases_with_known_answers():
     rising = np.arange(1.0, 1001)
     columns = np.column_stack([rising, rising**2, -rising])
-    assert mean_kendall_tau(columns) == pytest.approx(-1 / 3)
+    assert kendall_tau(columns) == pytest.approx(-1 / 3)
     assert joint_exceedance(columns, 0.9) == pytest.approx(1 / 3)
     pareto = 101 / np.arange(1.0, 101)
     assert mean_tail_index(np.r_[pareto**0.2, pareto**0.6], 100) == pytest.approx(0.4)

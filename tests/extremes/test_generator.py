@@ -116,7 +116,7 @@ def test_a_large_sample_needs_little_beyond_itself_and_repeats_no_chunk(quick_fi
 @pytest.mark.parametrize(
     ("data", "options", "message"),
     [
-        (FRAME.assign(b=FRAME.b - 1), {}, "column 'b' has .* negative.*model='gan'"),
+        (FRAME.assign(b=FRAME.b - 1), {}, "column 'b' has .* negative.*name no model"),
         (FRAME.assign(b=FRAME.b.mask(FRAME.index < 20, 0)), {}, "column 'b' is zero in 5.0%"),
         (FRAME.assign(b=FRAME.b.round()), {"model": "gan"}, "column 'b' equals 1 in"),
         (FRAME.assign(b=2.0), {}, "column 'b' is constant"),

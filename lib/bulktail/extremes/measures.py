@@ -60,9 +60,6 @@ def kendall_tau(data: Data) -> float:
     return float(np.mean([kendalltau(*pair).statistic for pair in pairs]))
 
 
-mean_kendall_tau = kendall_tau
-
-
 def mean_tail_index(sample: Data, size: int, method: str = "qq", level: float = 0.95) -> Any:
     """`tail_index` averaged over consecutive samples of `size` rows.
 

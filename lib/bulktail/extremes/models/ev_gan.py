@@ -66,12 +66,12 @@ def _check_positive(values: np.ndarray, layout: Layout) -> None:
         if (column < 0).any():
             raise ValueError(
                 f"{layout.column(position)} has {(column < 0).sum()} negative values, and "
-                "'ev-gan' generates only positive ones. Pass positive losses, or use model='gan', "
-                "which takes signed data but has bounded tails"
+                "'ev-gan' generates only positive ones. Pass positive losses, or name no model: "
+                "the default one takes signed data"
             )
         if (column == 0).mean() > MOST_ZEROS:
             raise ValueError(
                 f"{layout.column(position)} is zero in {(column == 0).mean():.1%} of the rows, and "
                 f"'ev-gan' generates only positive values (it accepts {MOST_ZEROS:.0%} of zeros). "
-                "Fit the rows where it is positive"
+                "Fit the rows where it is positive, or name no model: the default one keeps zeros"
             )
