@@ -16,6 +16,7 @@ from bulktail.extremes import (
     joint_losses,
     log_returns,
     read_prices,
+    read_table,
     tail_index,
 )
 from bulktail.loading import load
@@ -35,6 +36,7 @@ __all__ = [
     "load",
     "log_returns",
     "read_prices",
+    "read_table",
     "solve",
     "t",
     "tail_index",

@@ -1,8 +1,8 @@
 """Part II: price files, tail statistics, and generators of heavy-tailed data."""
 
+from bulktail.extremes.files import read_prices, read_table
 from bulktail.extremes.fitting import PoorFitWarning, fit_generator
 from bulktail.extremes.generator import Generator
-from bulktail.extremes.prices import read_prices
 from bulktail.extremes.returns import joint_losses, log_returns
 from bulktail.extremes.tails import log_qq, tail_index
 
@@ -14,5 +14,6 @@ __all__ = [
     "log_qq",
     "log_returns",
     "read_prices",
+    "read_table",
     "tail_index",
 ]

@@ -1,0 +1,105 @@
+"""Columns with one value a day, from wide and long files, and the record of their reading."""
+
+from collections import Counter
+from collections.abc import Hashable, Mapping
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from bulktail.extremes.files.cells import check_width
+from bulktail.extremes.files.sheet import Sheet
+
+
+class Column(NamedTuple):
+    name: str
+    values: pd.Series
+    record: dict[str, Any]
+
+
+def split_assets(sheet: Sheet, numbers: pd.DataFrame) -> list[tuple[str, int, pd.Series]]:
+    """Name, position and numbers of each column; in a long file, of each asset's rows."""
+    if sheet.asset is not None:
+        assets = sheet.column(sheet.asset)
+        codes, labels = pd.factorize(assets.to_numpy())
+        of_label, names = pd.factorize(pd.Index([label.strip() for label in labels]))
+        if len(set(names) - {""}) > 1:
+            check_width(sheet.source, len(names) * numbers.shape[1])
+            if "" in names:
+                why = "names no asset: fill it in, or pass skip_lines=[{line}]"
+                sheet.source.refuse_first(assets, assets.str.strip() == "", why)
+            return [
+                (names[code] + (f" {sheet.names[k]}" if rows.shape[1] > 1 else ""), k, rows[k])
+                for code, rows in numbers.groupby(of_label[codes])
+                for k in rows
+            ]
+    return [(sheet.names[k], k, numbers[k]) for k in numbers]
+
+
+def one_a_day(sheet: Sheet, k: int, values: pd.Series, what: str) -> tuple[pd.Series, dict]:
+    """`values` by date, and the lines that this drops."""
+    present = values.dropna()
+    rows = pd.DataFrame({"Date": sheet.days.loc[present.index], "value": present})
+    repeated = pd.Series(False, rows.index)
+    if not rows["Date"].is_unique:
+        keep = sheet.source.repeats
+        repeated = rows.duplicated("Date", keep=keep) if keep else rows.duplicated()
+        rows = rows[~repeated]
+        clash = rows["Date"].duplicated()
+        earlier = (rows["Date"] == rows["Date"][clash.idxmax()]).idxmax()
+        sheet.source.refuse_first(
+            sheet.cells[sheet.date].rename(sheet.names[k]),
+            clash,
+            f"appears twice with different {what}s, first on line {earlier}: pass repeats='first' "
+            "or repeats='last', or asset_column= if a column names the assets",
+        )
+    dropped = {f"no {what}": values.index[values.isna()], "repeat": repeated.index[repeated]}
+    return rows.set_index("Date")["value"].sort_index(), dropped
+
+
+def describe(sheet: Sheet, k: int, values: pd.Series, dropped: Mapping) -> dict[str, Any]:
+    days = values.index[[0, -1]].strftime("%Y-%m-%d") if sheet.date is not None else (None, None)
+    used = (*sheet.units, sheet.date, sheet.asset)
+    return {
+        "file": str(sheet.source.path),
+        **sheet.file.form,
+        "decimal": sheet.decimal,
+        "column": sheet.names[k],
+        "unit": sheet.units[k],
+        "date_column": None if sheet.date is None else sheet.names[sheet.date],
+        "date_format": sheet.date_format,
+        "rows": int(values.count()),
+        "first": days[0],
+        "last": days[1],
+        "unused_columns": tuple(
+            name
+            for j, name in enumerate(sheet.names)
+            if j not in used and (sheet.header.headings[j] or sheet.header.kinds[j])
+        ),
+        "dropped_lines": {
+            # As text: pandas deep-copies attrs in every operation, which is slow for long lists.
+            reason: " ".join(map(str, lines))
+            for reason, lines in {**sheet.dropped, **dropped}.items()
+            if len(lines)
+        },
+    }
+
+
+def join(files: Mapping[Hashable, list[Column]], name_by_file: bool) -> pd.DataFrame:
+    """Side by side. A file's only column takes the file's name, if `name_by_file`."""
+    counts = Counter(column.name for columns in files.values() for column in columns)
+    names: list[Hashable] = []
+    for file, columns in files.items():
+        if name_by_file and len(columns) == 1:
+            names.append(file)
+        else:
+            clash = any(counts[c.name] > 1 or c.name in files.keys() - {file} for c in columns)
+            names += [f"{file} {column.name}" if clash else column.name for column in columns]
+    if len(set(names)) < len(names):
+        raise ValueError(f"two columns would both be named {max(names, key=names.count)!r}")
+    columns = [column for each in files.values() for column in each]
+    dates = [column.values.index for column in columns]
+    aligned = all(index.equals(dates[0]) for index in dates)
+    table = pd.concat([c.values for c in columns], axis=1, ignore_index=True, sort=not aligned)
+    table.columns = pd.Index(names)
+    table.attrs["sources"] = {name: c.record for name, c in zip(names, columns, strict=True)}
+    return table

@@ -1,0 +1,163 @@
+"""One file's table: its named columns, its dates and numbers, and a record of what was dropped."""
+
+from collections import Counter
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bulktail.extremes.files.cells import check_width, open_cells
+from bulktail.extremes.files.dates import is_date, parse_dates
+from bulktail.extremes.files.header import DATE, EMPTY, NUMBER, TEXT, find_header, kinds_of, words
+from bulktail.extremes.files.numbers import decimal_marks, is_number, parse_numbers
+from bulktail.extremes.files.source import Source
+
+_DATE_HEADINGS = ("date", "dates", "datum", "fecha", "tradedate", "observationdate", "datetime")
+_ASSET_HEADINGS = ("ticker", "symbol")
+
+
+class Sheet:
+    """Columns are known by their positions, and rows by their line numbers."""
+
+    def __init__(self, source: Source) -> None:
+        self.source, self.file = source, open_cells(source)
+        self.header = find_header(source, self.file.head)
+        self.head = self.file.head.loc[self.header.start :]
+        self.names = _distinct(" ".join(heading) for heading in self.header.headings)
+        check_width(source, sum(map(bool, self.header.headings)))
+        self.date = self._find_dates()
+        self.asset = self._find_assets()
+        self.dropped: dict[str, Any] = {
+            "above the header": range(1, min(self.header.lines, default=0)),
+            "skipped": source.skip_lines,
+        }
+        self.units: dict[int, str] = {}
+        self.date_format: str | None = None
+        self.decimal = source.decimal
+
+    def find(self, name: str, argument: str) -> int:
+        """The column that a reader names, exactly or else in any case and punctuation."""
+        alike = [k for k, known in enumerate(self.names) if words(known) == words(name)]
+        if name not in self.names and len(alike) != 1:
+            self.source.refuse(f"{argument}={name!r} is not among its columns, {self.names[:40]}")
+        return self.names.index(name) if name in self.names else alike[0]
+
+    def headed(self, headings: Iterable[str]) -> list[int]:
+        return [
+            k
+            for k, heading in enumerate(self.header.headings)
+            if any("".join(words(part)) in headings for part in heading)
+        ]
+
+    def numeric(self) -> list[int]:
+        """Columns of numbers, with those that start empty, but without the rows' own numbers."""
+        return [
+            k
+            for k, kind in enumerate(self.header.kinds)
+            if k not in (self.date, self.asset)
+            and (self.header.headings[k] or (kind == NUMBER and not self.header.lines))
+            and kind in (NUMBER, EMPTY)
+            and not self._counts_rows(k)
+        ]
+
+    def read(self, columns: list[int], missing: Iterable[str] = ()) -> pd.DataFrame:
+        """The numbers in `columns`. It also sets `self.cells`, and `self.days` if dated."""
+        shown = decimal_marks(self.head[columns].to_numpy().ravel())
+        decimal = self.decimal or (shown[0] if len(shown) == 1 else None)
+        labels = [k for k in (self.date, self.asset) if k is not None]
+        self.cells = self._trim(self.file.body(self.header.start, labels, decimal))
+        self.decimal = decimal or self._find_decimal(columns)
+        missing = [*missing, *(word for word in self.source.missing if isinstance(word, str))]
+        numbers = {}
+        for k in columns:
+            cells = self.column(k)
+            if self.header.kinds[k] == EMPTY and not self.source.column and _only_notes(cells):
+                continue
+            numbers[k], self.units[k] = parse_numbers(self.source, cells, self.decimal, missing)
+        if self.date is not None and len(self.cells):
+            self.days, self.date_format = parse_dates(self.source, self.column(self.date))
+        return pd.DataFrame(numbers, self.cells.index)
+
+    def column(self, k: int) -> pd.Series:
+        return self.cells[k].rename(self.names[k])
+
+    def _trim(self, cells: pd.DataFrame) -> pd.DataFrame:
+        """Without blank rows, and without the notes below the table."""
+        blank = cells
+        for k in sorted(cells, key=lambda k: cells[k].dtype == object):
+            blank = blank[_is_empty(blank[k])]
+        cells = cells.drop(blank.index) if len(blank) else cells
+        end = cells[-20:]
+        kinds = kinds_of(end)
+        starts_with_digit = end.map(lambda cell: str(cell).lstrip("-+ ")[:1].isdigit())
+        notes = (kinds == TEXT).any(axis=1) & ~(kinds >= NUMBER).any(axis=1)
+        notes &= ~starts_with_digit.any(axis=1)
+        footer = end.index[notes[::-1].cummin()[::-1]]
+        self.dropped |= {"blank": blank.index, "below the table": footer}
+        cells = cells[: len(cells) - len(footer)]
+        named = [k for k, heading in enumerate(self.header.headings) if heading]
+        for k in range(max(named, default=len(self.names)) + 1, len(self.names)):
+            extra = cells[k][~_is_empty(cells[k])].rename("no heading")
+            if k != self.date:
+                self.source.refuse_first(
+                    extra,
+                    extra.map(lambda cell: is_number(str(cell).strip())).astype(bool),
+                    "may be part of a number that the separator split: quote such numbers, give "
+                    "the column a heading, or pass the right header= or separator=",
+                )
+        return cells
+
+    def _find_decimal(self, columns: list[int]) -> str | None:
+        for cells in (self.cells[columns], self.head):
+            if marks := decimal_marks(cells.to_numpy().ravel()):
+                return marks[0]
+        # Between commas, 1.234 is a fraction: a spreadsheet that means a thousand uses semicolons.
+        commas = any("," in str(cell) for cell in self.cells[columns].to_numpy().ravel())
+        return "." if self.file.separator == "," and not commas else None
+
+    def _find_dates(self) -> int | None:
+        if self.source.date_column is not None:
+            return self.find(self.source.date_column, "date_column")
+        headed = self.headed(_DATE_HEADINGS)
+        dated = [
+            k
+            for k, kind in enumerate(self.header.kinds)
+            if kind == DATE or (kind == NUMBER and _compact_dates(self.head[k]))
+        ]
+        found = headed or dated
+        if len(found) > 1:
+            names = [self.names[k] for k in sorted({*headed, *dated})]
+            self.source.refuse(f"{names} all hold dates: choose one with date_column=")
+        return found[0] if found else None
+
+    def _find_assets(self) -> int | None:
+        if self.source.asset_column is not None:
+            return self.find(self.source.asset_column, "asset_column")
+        return next(iter(self.headed(_ASSET_HEADINGS)), None)
+
+    def _counts_rows(self, k: int) -> bool:
+        cells = [text for cell in self.head[k] if (text := str(cell).strip())]
+        counts = (list(map(str, range(first, first + len(cells)))) for first in (0, 1))
+        return len(cells) >= 10 and cells in counts
+
+
+def _distinct(headings: Iterable[str]) -> list[str]:
+    names = [heading or f"column {k}" for k, heading in enumerate(headings, start=1)]
+    counts = Counter(names)
+    return [f"{n} (column {k})" if counts[n] > 1 else n for k, n in enumerate(names, start=1)]
+
+
+def _is_empty(cells: pd.Series) -> np.ndarray:
+    if cells.dtype.kind in "iufb":
+        return cells.isna().to_numpy()
+    return np.array([cell != cell or not str(cell).strip() for cell in cells.to_numpy()], bool)
+
+
+def _only_notes(cells: pd.Series) -> bool:
+    return not any(is_number(str(cell).strip()) for cell in cells[~_is_empty(cells)])
+
+
+def _compact_dates(cells: pd.Series) -> bool:
+    numbers = [text for cell in cells if is_number(text := str(cell).strip())]
+    return all(text.isdigit() and is_date(text) for text in numbers)
