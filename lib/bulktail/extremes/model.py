@@ -73,8 +73,11 @@ class Model(ABC):
                 block = model.draw(min(chunk, rows - start), rng).cpu().numpy()
             yield block
 
-    def replicate(self, number: int, rows: int, rng: np.random.Generator) -> Self:
-        """Bootstrap replicate `number`: what a fit to `rows` other rows might have been."""
+    def replicate(self, number: int, rows: int, rng: np.random.Generator, joint: bool) -> Self:
+        """Bootstrap replicate `number`: what a fit to `rows` other rows might have been.
+
+        Without `joint`, only its `margins` will be read.
+        """
         device = pick_device()
         values = np.concatenate(list(self.chunks(rows, rng, device)))
         with isolated(device, gradients=True):

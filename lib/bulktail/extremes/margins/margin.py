@@ -8,7 +8,8 @@ import numpy as np
 from scipy.interpolate import PchipInterpolator
 from scipy.special import ndtr, ndtri, ndtri_exp
 
-from bulktail.extremes.margins.posterior import DEEPEST, REPLICATES, fit_tail
+from bulktail.extremes.margins.posterior import REPLICATES, fit_tail
+from bulktail.extremes.margins.regression import DEEPEST
 from bulktail.extremes.margins.ties import Runs
 
 FEWEST_FOR_TAIL = 20

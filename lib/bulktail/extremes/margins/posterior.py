@@ -1,23 +1,16 @@
-"""Fit every network on every reading of a tail, and weigh the pairs by their evidence.
-
-By Renyi's representation, the rise of y between two order statistics is close to a gamma variable
-whose mean is the slope dy/dt times their gap in depth. So each fit is a small gamma regression.
-"""
+"""A tail's curves: the average of the fitted networks, and draws from their posterior."""
 
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import chdtri, digamma, polygamma, softmax
+from scipy.special import softmax
 
-from bulktail.extremes.margins.networks import Networks, networks
-from bulktail.extremes.margins.readings import Readings, readings
+from bulktail.extremes.margins.regression import Posterior, block_ranks, mean_depth, regress
 
-DEEPEST = 38.0
 REPLICATES = 200
 
 _WIDEST_SHARE = 0.8
 _FEWEST_AFTER_RETREAT = 40
-_LEAST_ROUGHNESS = 0.01
 _AVERAGED = 400
 _TRUST = 0.4
 
@@ -32,27 +25,6 @@ class Tail(NamedTuple):
     masses: np.ndarray  # (REPLICATES,), in each draw the tail's probability over its share of rows
 
 
-class Posterior(NamedTuple):
-    threshold: int
-    x: np.ndarray
-    log_unit: float
-    edges: np.ndarray
-    readings: Readings
-    networks: Networks
-    levels: np.ndarray  # (readings,)
-    weights: np.ndarray  # (networks, readings, units)
-    covariance: np.ndarray  # (networks, units, units)
-    log_evidence: np.ndarray  # (networks, readings)
-    fits: bool
-
-    def log_slopes(
-        self, network: np.ndarray, reading: np.ndarray, weights: np.ndarray
-    ) -> np.ndarray:
-        """Each member's log dy/dt in every cell."""
-        learnt = np.einsum("mu,muc->mc", weights, self.networks.units[network])
-        return self.levels[reading, None] + self.networks.shape[network] + learnt
-
-
 def fit_tail(values: np.ndarray, rank: int, has_origin: bool, rng: np.random.Generator) -> Tail:
     """The tail of distinct, decreasing `values`, from their `rank`-th or a later one onwards."""
     posterior = regress(values, int(_WIDEST_SHARE * len(values)), has_origin)
@@ -64,7 +36,7 @@ def fit_tail(values: np.ndarray, rank: int, has_origin: bool, rng: np.random.Gen
     chances = softmax(posterior.log_evidence + log_prior).ravel()
     best = np.argpartition(chances, -_AVERAGED)[-_AVERAGED:]
     network, reading = np.divmod(best, log_prior.shape[1])
-    depths, *members = extrapolate(
+    depths, *members = _extrapolate(
         posterior, rank, network, reading, posterior.weights[network, reading]
     )
     shares = chances[best] / chances[best].sum()
@@ -77,55 +49,16 @@ def fit_tail(values: np.ndarray, rank: int, has_origin: bool, rng: np.random.Gen
     roots = np.linalg.cholesky(posterior.covariance[network])
     noise = (roots @ rng.normal(size=(*roots.shape[:2], 1)))[..., 0]
     draws = (network, reading, posterior.weights[network, reading] + noise)
-    _, curves, indices = extrapolate(posterior, rank, *draws)
+    _, curves, indices = _extrapolate(posterior, rank, *draws)
     masses = _masses(posterior, rank, *draws, rng)
     return Tail(rank, depths, np.r_[[mean_curve], curves], np.r_[mean_index, indices], masses)
 
 
-def regress(values: np.ndarray, threshold: int, has_origin: bool) -> Posterior:
-    """Laplace's approximation to every posterior, given the `threshold` largest values."""
-    ranks = _block_ranks(threshold)
-    observed = _depth(len(values), ranks)
-    gaps, blocks = np.diff(observed), len(ranks) - 1
-    edges = np.r_[observed, np.geomspace(observed[-1], DEEPEST + 3, 16)[1:]]
-    unit_rank = max(4, threshold // 33)
-    start, unit = values[threshold - 1], values[unit_rank - 1] - values[threshold - 1]
-    x = (values - start) / unit
-    scales = readings(x, threshold, unit_rank, -start / unit if has_origin else None)
-    y = scales.read(x[ranks - 1])
-    rises = np.maximum(np.diff(y), 1e-300)
-    log_slopes = np.log(rises / gaps)
-    variance = np.diff(polygamma(1, ranks)) / gaps**2
-    counts = 1 / (variance + _roughness(log_slopes[0], variance) ** 2)
-    levels = log_slopes @ counts / counts.sum()
-
-    nets = networks(tuple(edges))
-    units = nets.units[..., :blocks]
-    targets = log_slopes - levels[:, None] - nets.shape[:, None, :blocks]
-    precision = (units * counts) @ units.swapaxes(1, 2) + np.eye(units.shape[1])
-    covariance = np.linalg.inv(precision)
-    # Fisher's weights do not depend on the mean here, so every step uses this one matrix.
-    solver = (covariance @ (units * counts)).swapaxes(1, 2)
-    weights = (np.maximum(targets, -5) + 0.5 / counts) @ solver
-    for _ in range(2):
-        fitted = weights @ units
-        weights = (fitted + np.expm1(np.minimum(targets - fitted, 1.5))) @ solver
-    residuals = np.minimum(targets - weights @ units, 50)
-    deviance = 2 * (np.expm1(residuals) - residuals) @ counts
-    misfit = deviance + (weights**2).sum(axis=-1)
-    jacobian = -(scales.log_stretch(y[:, 1:]) + np.log(rises)).sum(axis=1)
-    evidence = scales.log_prior + jacobian - (misfit + np.linalg.slogdet(precision)[1][:, None]) / 2
-    fits = misfit.flat[evidence.argmax()] < chdtri(blocks, 1e-3)
-    return Posterior(
-        threshold, x, np.log(unit), edges, scales, nets, levels, weights, covariance, evidence, fits
-    )
-
-
-def extrapolate(
+def _extrapolate(
     posterior: Posterior, rank: int, network: np.ndarray, reading: np.ndarray, weights: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Depths beyond `rank`'s, each member's log excess there, and its tail index."""
-    start = _depth(len(posterior.x), rank)
+    start = mean_depth(len(posterior.x), rank)
     first = np.searchsorted(posterior.edges, start + 1e-9) - 1
     depths = posterior.edges[first + 1 :] - start
     scales = posterior.readings.take(reading)
@@ -148,7 +81,7 @@ def _masses(
     rng: np.random.Generator,
 ) -> np.ndarray:
     """The luck in how many rows passed the tail's start, which a draw's slopes partly explain."""
-    ranks = _block_ranks(posterior.threshold)
+    ranks = block_ranks(posterior.threshold)
     ranks = np.r_[ranks[ranks > rank], rank]
     rises = np.diff(posterior.readings.take(reading).read(posterior.x[ranks - 1]))
     slopes = np.exp(posterior.log_slopes(network, reading, weights)[:, : len(ranks) - 1])
@@ -157,27 +90,3 @@ def _masses(
     explained /= max(1, explained.std() * np.sqrt(rank))
     rest = np.sqrt(max(1 / rank - explained.var(), 0))
     return np.exp(rest * rng.normal(size=len(explained)) - explained)
-
-
-def _depth(rows: int, rank: np.ndarray | int) -> np.ndarray:
-    """The mean of -log P(X > x) at the `rank`-th largest value."""
-    return digamma(rows + 1) - digamma(rank)
-
-
-def _block_ranks(threshold: int) -> np.ndarray:
-    """About thirty ranks down to 1, closest together in depth where the data are densest."""
-    ranks = [threshold]
-    while (last := ranks[-1]) > 1:
-        step = min(0.12 + 0.1 * np.log(threshold / last), 0.45)
-        ranks.append(min(last - 1, round(last * np.exp(-step))))
-    return np.array(ranks)
-
-
-def _roughness(log_slopes: np.ndarray, variance: np.ndarray) -> float:
-    """Noise from block to block beyond the sampling's own, as when values heap on round numbers."""
-    dense = (variance < 0.1).sum()
-    if dense < 6:
-        return _LEAST_ROUGHNESS
-    bends = np.diff(log_slopes[:dense], 2) ** 2 / 6
-    # Three times a chi-square's median: smooth data seldom pass it.
-    return max(_LEAST_ROUGHNESS**2, np.median(bends / 0.455 - 3 * variance[1 : dense - 1])) ** 0.5

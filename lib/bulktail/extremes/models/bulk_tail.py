@@ -25,7 +25,8 @@ class BulkTail(Model):
     def __init__(self, arrays: Mapping[str, np.ndarray]) -> None:
         self.copula = Copula(_under("copula.", arrays))
         columns = range(self.copula.dimension)
-        self._take([Margin(_under(f"margin {m}.", arrays)) for m in columns])
+        self.margins = [Margin(_under(f"margin {m}.", arrays)) for m in columns]
+        self._tabulate()
 
     @classmethod
     def fit(
@@ -64,15 +65,17 @@ class BulkTail(Model):
         columns = values.gather(1, knot).addcmul_(past, slopes.gather(1, knot))
         return torch.where(self._whole, columns.round(), columns).T
 
-    def replicate(self, number: int, rows: int, rng: np.random.Generator) -> Self:
+    def replicate(self, number: int, rows: int, rng: np.random.Generator, joint: bool) -> Self:
         other = copy.copy(self)
-        other.copula = self.copula.resampled(rng)
-        other._take([margin.resampled(number, rng) for margin in self.margins])
+        other.margins = [margin.resampled(number, rng) for margin in self.margins]
+        if joint:
+            other.copula = self.copula.resampled(rng)
+            other._tabulate()
         return other
 
-    def _take(self, margins: Sequence[Margin]) -> None:
-        """Keep the margins, and their tables side by side for drawing."""
-        self.margins = margins
+    def _tabulate(self) -> None:
+        """Put the margins' tables side by side, for drawing."""
+        margins = self.margins
         table = np.zeros((3, len(margins), max(len(margin.scores) for margin in margins)))
         table[0] = np.inf
         for position, margin in enumerate(margins):

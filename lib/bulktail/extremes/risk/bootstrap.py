@@ -52,7 +52,8 @@ def interval(
         affordable = _VALUES_IN_ALL_REPLICATES // (rows * model.dimension)
         count = min(count, max(affordable, _FEWEST_QUICK_REPLICATES))
     rng = np.random.default_rng([seed, 1])
-    models = (model.replicate(number, fitted_rows, rng) for number in range(count))
+    joint = rarity is not None
+    models = (model.replicate(number, fitted_rows, rng, joint) for number in range(count))
     if not model.quick_replicates:
         refits = [estimate(statistic, next(models), rarity, seed) for _ in range(_REFITS)]
         return _student_interval(centre, np.array(refits), confidence)
@@ -71,10 +72,11 @@ def interval(
 
 def _rows(rarity: float, wanted: int, fewest: int, most: int, what: str) -> int:
     if rarity * most < fewest * (1 - 1e-9):
+        event = f"a probability of {rarity:.2g}" if rarity else "this event was never drawn, so it"
         raise ValueError(
-            f"a probability of {rarity:.2g} is too rare for {what} that is sampled: with this many "
-            f"columns the limit is {fewest / most:.2g}. The default model gives one column's "
-            "figures exactly, at any level"
+            f"{event} is too rare for {what} that is sampled: with this many columns the limit is "
+            f"{fewest / most:.2g}. Ask for a lower level or threshold. The default model gives one "
+            "column's figures exactly, at any level"
         )
     return int(min(wanted / rarity, most))
 
