@@ -88,6 +88,23 @@ def test_a_cap_on_claims_is_kept():
     assert (sample == 12.5).mean() == pytest.approx((data == 12.5).mean(), rel=0.1)
 
 
+def test_repeated_rows_are_not_taken_for_a_cap():
+    data = np.repeat(st.pareto(2).rvs(300, random_state=0), 7)
+    assert fit(data).sample(100_000, seed=0).max() > data.max()
+
+
+@pytest.mark.parametrize("scale", [[0, 1], [1, 2, 5, 10], np.arange(101) / 100])
+def test_a_scale_keeps_its_ends(scale):
+    sample = fit(np.random.default_rng(0).choice(scale, 3000)).sample(50_000, seed=0)
+    assert set(sample) == set(scale)
+
+
+@pytest.mark.parametrize("unit", [1e-305, 1e290])
+def test_a_unit_near_the_limits_of_floating_point_is_refused(unit):
+    with pytest.raises(ValueError, match=r"column 0.*change its unit"):
+        fit(unit * st.pareto(2).rvs(300, random_state=0))
+
+
 def test_rounding_does_not_bend_the_tail():
     data = st.pareto(2, scale=20).rvs(10_000, random_state=0)
     rounded = fit(data.round(-1)).quantile(1 - 1e-5)

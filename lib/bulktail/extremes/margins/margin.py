@@ -17,7 +17,7 @@ SIDES = {"lower": -1, "upper": 1}
 
 _TAIL_SHARE = 0.05
 _MOST_KNOTS, _MOST_ATOMS = 400, 2000
-_LARGEST = 1e300
+_LARGEST, _LARGEST_DATA = 1e300, 1e200
 _DEPTHS = np.r_[np.arange(0.04, 12, 0.04), np.arange(12, DEEPEST, 0.1)]
 
 
@@ -32,6 +32,8 @@ class Margin:
 
     @classmethod
     def fit(cls, column: np.ndarray, name: str, rng: np.random.Generator) -> "Margin":
+        if not 1 / _LARGEST_DATA < (size := abs(column).max()) < _LARGEST_DATA:
+            raise ValueError(f"{name} has values of size {size:.0e}: change its unit")
         runs = Runs(*np.unique(column, return_counts=True))
         arrays: dict[str, np.ndarray] = {}
         rows, ends = len(column), []

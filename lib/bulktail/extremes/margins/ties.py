@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 _SPIKE_SHARE, _SPIKE_HEIGHT = 0.02, 3
-_WALL_SHARE, _FEWEST_AT_WALL = 0.001, 5
+_WALL_SHARE, _FEWEST_AT_WALL, _NEIGHBOURS = 0.001, 5, 20
 
 
 class Runs(NamedTuple):
@@ -27,7 +27,11 @@ class Runs(NamedTuple):
     def ends_at_wall(self) -> bool:
         """Whether the largest value is a limit, such as a cap on claims or the top of a scale."""
         crowded = self.counts[-1] >= max(_WALL_SHARE * self.counts.sum(), _FEWEST_AT_WALL)
-        return bool(crowded or self.values[-1] == 0)
+        # Rows that were all repeated, such as weekly figures filled in for each day, make no wall.
+        gaps = np.diff(self.values[-_NEIGHBOURS:])
+        on_scale = len(self.values) < _NEIGHBOURS or gaps[-1] < 2.5 * gaps.min()
+        piled = self.counts[-1] > 2 * np.median(self.counts[-_NEIGHBOURS:])
+        return bool((crowded and (on_scale or piled)) or self.values[-1] == 0)
 
     def untied(self) -> np.ndarray:
         """Every row, with each run spread evenly over the values that would round to it."""
