@@ -17,8 +17,13 @@ parts:
     chapters:
       - file: book/extremes
       - file: notebooks/extremes/first_tails
+      - file: notebooks/extremes/theory
+      - file: notebooks/extremes/tail_index_function
       - file: notebooks/extremes/six_indices
       - file: notebooks/extremes/burr
+  - caption: "The two together"
+    chapters:
+      - file: notebooks/closing/three_roads
   - caption: Reference
     chapters:
       - file: book/dimensions

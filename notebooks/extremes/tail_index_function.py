@@ -1,0 +1,313 @@
+# %% [markdown]
+# # The tail-index function, and how fast a network learns it
+#
+# No network approximates a heavy tail's quantile function uniformly ({doc}`theory`). What should it
+# approximate instead, and how many units does that take? This chapter follows section 2 of
+# {cite:t}`allouche2022`, redraws its figures 3 and 4, and measures the rate in its theorem. Nothing
+# here is trained or random.
+#
+# ## A bounded function that holds the tail
+#
+# Let $q$ be the quantile function of $X$ given $X \ge 1$. Its logarithm grows like
+# $-\gamma \log(1 - u)$, so divide by something that grows as fast:
+#
+# $$
+# f(u) = -\frac{\log q(u)}{\log \varphi(u)}, \qquad \varphi(u) = \frac{1 - u^2}{2}, \qquad
+# q(u) = \varphi(u)^{-f(u)} .
+# $$
+#
+# This *tail-index function* is continuous on $[0, 1]$, with $f(0) = 0$ and $f(1) = \gamma$, so
+# universal approximation applies to it. Dividing by $\log(1 - u)$ would serve at 1, but that
+# vanishes at 0.
+#
+# For a Burr law, $q(u) = (2 (1 - u)^\rho - 1)^{-\gamma / \rho}$. We compute in $v = 1 - u$, which
+# keeps its digits in the far tail, and let sympy take the derivatives.
+
+# %%
+from functools import partial
+
+import matplotlib.pyplot as plt
+import mpmath
+import numpy as np
+import pandas as pd
+import sympy as sp
+import torch
+from scipy.integrate import trapezoid
+
+from bulktail import book
+from bulktail.extremes.corrections import corrections
+from bulktail.extremes.simulated import burr_quantile
+from bulktail.style import BLACK, BLUE, GREY, use_style
+
+use_style()
+
+v, gamma, rho = sp.symbols("v gamma rho")
+u = 1 - v
+log_quantile = -gamma / rho * sp.log(2 * v**rho - 1)
+growth = -sp.log(v * (1 - v / 2))
+tif = log_quantile / growth
+
+
+def evaluate(expression, survival, tail_index=0.5, second_order=-1.0, derivative=0):
+    """The expression, or one of its derivatives in u, at u = 1 - survival."""
+    in_u = (-1) ** derivative * expression.diff(v, derivative)
+    return sp.lambdify([v, gamma, rho], in_u, "scipy")(survival, tail_index, second_order)
+
+
+above_one = 2 ** (1 / -1.5)
+assert np.isclose(
+    np.exp(evaluate(log_quantile, 0.1, 0.5, -1.5)), burr_quantile(1 - 0.1 * above_one, 0.5, -1.5)
+)
+
+# %% tags=["hide-input"]
+RHOS = (-1, -1.5, -3)
+survival = np.r_[np.linspace(0.9999, 0.01, 400), np.geomspace(0.01, 1e-12, 200)]
+last = np.geomspace(1e-3, 4e-6, 200)
+fig, axes = plt.subplots(1, 3, figsize=(7.5, 2.7))
+for each in RHOS:
+    axes[0].plot(1 - survival, evaluate(tif, survival, 0.5, each), label=rf"$\rho = {each}$")
+    axes[2].plot(1 - last, evaluate(tif, last, 0.5, each, derivative=1))
+for each, style in zip((0.5, 1, 2), ("-", "--", ":"), strict=True):
+    curve = evaluate(tif, survival, each, -1)
+    axes[1].plot(1 - survival, curve, style, color=BLUE, label=rf"$\gamma = {each}$")
+axes[0].set(title=r"(a) $\gamma = 0.5$", xlabel="$u$", ylabel="$f(u)$")
+axes[1].set(title=r"(b) $\rho = -1$", xlabel="$u$", ylabel="$f(u)$", ylim=(-0.1, 3.4))
+axes[2].set(title="(c) Slopes of (a)", xlabel="$u$", ylabel="$f'(u)$", xticks=[0.999, 0.9995, 1])
+axes[0].legend()
+axes[1].legend(loc="upper left", labelspacing=0.2)
+book.figure(
+    fig,
+    "tif-burr",
+    caption=r"""The paper's figure 3: tail-index functions of Burr laws. Each is bounded and ends at
+    $\gamma$, but it arrives there vertically.""",
+    alt="Curves rise from zero, level off, and hook downwards at u = 1. In the third panel their "
+    "slopes plunge below minus 100.",
+)
+
+# %% [markdown]
+# ## The correction
+#
+# The hook at 1 is the trouble. Far out, $\log q(u) \approx -\gamma \log(1 - u) - \beta$ for some
+# constant $\beta$. With $L = \log(1 - u)$, then, $f(u) \approx \gamma + \beta / L$. That reaches
+# $\gamma$ only logarithmically, with an infinite slope, and straight pieces follow it badly.
+#
+# But the hook has the same shape for every law. Expanding $f'$ at 1 gives four terms that spoil its
+# smoothness: multiples of $1 / ((1 - u) L^2)$, $1 / L$, $1 / L^2$ and $1 / L^3$. The functions
+# $e_3$ to $e_6$ are their integrals, switched off near 0 by $g = 5u^4 - 4u^5$. Two polynomials take
+# away the value at 1 and the slope at 0. With $\ell = \operatorname{Ei}(L)$,
+#
+# $$
+# \begin{aligned}
+# e_1 &= g, & e_2 &= u (1 - u)^2, & e_3 &= g / L, \\
+# e_4 &= -g \ell, & e_5 &= g \left(\frac{1 - u}{L} - \ell\right), &
+# e_6 &= \frac{g}{2} \left(\frac{1 - u}{L} + \frac{1 - u}{L^2} - \ell\right).
+# \end{aligned}
+# $$
+#
+# The *corrected* tail-index function is $f - \sum_j \kappa_j e_j$, where
+#
+# $$
+# \kappa = \left(\gamma, \; f'(0), \; \beta, \; -\frac{\gamma}{2}, \; \frac{\gamma - \beta}{2}, \;
+# \beta\right) .
+# $$
+#
+# A Burr law has $\beta = \gamma \log 2 / \rho$ and $f'(0) = 2 \gamma / \log 2$. EV-GAN, which does
+# not know the law, learns the six coefficients with its network.
+
+# %%
+L, g = sp.log(v), u**4 * (5 - 4 * u)
+li = sp.Ei(L)
+e = [g, u * v**2, g / L, -g * li, g * (v / L - li), g * (v / L + v / L**2 - li) / 2]
+beta = gamma * sp.log(2) / rho
+kappa = [gamma, 2 * gamma / sp.log(2), beta, -gamma / 2, (gamma - beta) / 2, beta]
+ctif = tif - sum(coefficient * term for coefficient, term in zip(kappa, e, strict=True))
+
+in_library = corrections(torch.from_numpy(survival)).T
+np.testing.assert_allclose([evaluate(term, survival) for term in e], in_library, atol=1e-6)
+
+# %% tags=["hide-input"]
+survival = np.r_[np.linspace(0.999, 0.01, 400), np.geomspace(0.01, 5e-7, 100)]
+fig, axes = plt.subplots(3, 3, figsize=(7.5, 5), sharex=True, sharey="row")
+for order, name in enumerate(["corrected function", "first derivative", "second derivative"]):
+    curves = evaluate(ctif, survival, 0.5, np.c_[list(RHOS)], order)
+    for column, (ax, curve) in enumerate(zip(axes[order], curves, strict=True)):
+        ax.axhline(0, color=GREY, lw=0.6)
+        ax.plot(1 - survival, curve, color=f"C{column}")
+    axes[order, 0].set_ylabel(name)
+for column, letter in enumerate("abc"):
+    axes[0, column].set_title(rf"({letter}) $\rho = {RHOS[column]}$")
+    axes[2, column].set(xlabel="$u$", ylim=(-7, 10))
+book.figure(
+    fig,
+    "tif-corrected",
+    caption=r"""The paper's figure 4: the corrected tail-index function of Burr laws with
+    $\gamma = 0.5$, and its first two derivatives. The correction leaves a low, smooth hump.""",
+    alt="In three columns a low hump and its derivative vanish at both ends. The second derivative "
+    "runs off the chart at u = 1 in the first two, and ends near 7 in the third.",
+)
+
+# %% [markdown]
+# The hook is gone. The roughest term left at 1 is of order $(1 - u)^{-\rho} / L$. So the slope ends
+# at 0 when $\rho < -1$, and the second derivative has a finite limit when $\rho < -2$. The paper's
+# equation 18 gives that limit as $20 \gamma - 2 f'(0)$. We check both with 1,000 digits, at
+# $1 - u = 10^{-300}$, since some terms fade only as fast as $1 / L$.
+#
+# Our panel (a) differs from the paper's, where the slope at $\rho = -1$ does not vanish at the
+# ends. With the coefficients above it does, though at 1 only as fast as $1 / L$.
+
+
+# %%
+def at_the_end(second_order, derivative):
+    exact = ctif.subs({gamma: sp.Rational(1, 2), rho: sp.nsimplify(second_order)})
+    in_u = (-1) ** derivative * exact.diff(v, derivative)
+    return float(in_u.subs(v, sp.Float("1e-300", 1000)).evalf(1000))
+
+
+ends = pd.DataFrame(
+    [[at_the_end(each, order) for order in (1, 2)] for each in RHOS],
+    pd.Index(RHOS, name=r"$\rho$"),
+    ["First derivative", "Second derivative"],
+)
+limit = 20 * 0.5 - 2 / np.log(2)
+assert (ends["First derivative"].abs() < 0.002).all()
+assert (ends["Second derivative"].iloc[:2].abs() > 1e20).all()
+assert np.isclose(ends.loc[-3, "Second derivative"], limit, rtol=1e-3)
+book.table(ends, ".3g")
+print(f"Equation 18: {limit:.3g}")
+
+# %% [markdown]
+# ## The rate in $K$
+#
+# The paper's theorem 4 and corollary 5, which write $J$ for the talk's $K$, say:
+#
+# > Under a second-order condition with $\rho < -1$, some network of $K$ ReLU units is within
+# > $C K^{-\tau}$ of the corrected function on all of $[0, 1]$. Here $\tau = 2$ if $\rho < -2$, and
+# > otherwise $\tau$ is any number below $-\rho$. If $\gamma < 1$, the Wasserstein-1 error
+# > $W_1 = \int_0^1 |q(u) - \tilde q(u)| \, du$ of the generated law falls at the same rate.
+#
+# The theorem says that a network exists, not that training finds it. So we build one: a unit at
+# each of $0, 1/K, \dots, (K-1)/K$, weighted so that the network passes through its target at
+# these points and at 1. That network is the broken line which `np.interp` evaluates.
+
+# %%
+UNITS = 2 ** np.arange(2, 17)
+fine = np.union1d(np.linspace(0, 1, 8 * UNITS[-1] + 1)[1:-1], np.geomspace(1e-30, 1e-2, 4000))
+
+
+def errors(target, value_at_one, second_order):
+    """The worst error in the exponent, and W1, for each number of units."""
+    exact, scale = evaluate(target, fine, 0.5, second_order), evaluate(growth, fine)
+    quantile = np.exp(evaluate(log_quantile, fine, 0.5, second_order))
+    rows = {}
+    for K in UNITS:
+        knots = np.linspace(0, 1, K + 1)
+        heights = np.r_[value_at_one, exact[np.searchsorted(fine, knots[1:-1])], 0]
+        gap = np.interp(fine, knots, heights) - exact
+        w1 = trapezoid(quantile * abs(np.expm1(scale * gap)), fine)
+        rows[K] = {"Worst error": abs(gap).max(), "$W_1$": w1}
+    return pd.DataFrame(rows).T
+
+
+RATES = {-3: 2, -1.5: 1.5, -1.2: 1.2, -0.7: None}
+corrected = {each: errors(ctif, 0, each) for each in RATES}
+uncorrected = errors(tif, 0.5, -1.5)
+
+# %% tags=["hide-input"]
+fig, axes = plt.subplots(1, 2, figsize=(7.5, 3.8))
+for ax, measure in zip(axes, uncorrected, strict=True):
+    ax.loglog(uncorrected[measure], "s-", ms=3, color=BLACK, label=r"Uncorrected, $\rho = -1.5$")
+    for each, rate in RATES.items():
+        measured = corrected[each][measure]
+        (line,) = ax.loglog(measured, "o-", ms=3, lw=1.2, label=rf"$\rho = {each}$")
+        if rate:
+            shape = UNITS ** -float(rate)
+            ax.loglog(UNITS, (measured / shape).max() * shape, "--", lw=0.9, color=line.get_color())
+    ax.set(xlabel="hidden units, $K$", title=measure)
+fig.legend(*axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=5)
+book.figure(
+    fig,
+    "tif-rate",
+    caption=r"""The error of a ReLU network with evenly spaced kinks, on Burr laws with
+    $\gamma = 0.5$: the worst error in the tail-index function, and the Wasserstein-1 error of the
+    generated law. Each dashed line is the lowest bound that falls at the theorem's rate.""",
+    alt="On log axes the corrected errors fall steeply, on or below their dashed lines. The "
+    "uncorrected worst error is almost flat.",
+)
+
+# %% [markdown]
+# The table gives the measured $\tau$, as the slope between two sizes of network. The last column
+# goes to sizes that no computer holds. It needs only the two pieces next to $u = 1$, where the
+# function bends most, and takes the error in their middles with 60 digits.
+
+
+# %%
+def exponent(error, low, high):
+    return float(mpmath.log(error(low) / error(high)) / mpmath.log(high / low))
+
+
+def error_at_the_end(target, value_at_one, second_order, K):
+    with mpmath.workdps(60):
+        function = sp.lambdify([v, gamma, rho], target, "mpmath")
+        at = [function(mpmath.mpf(j) / (2 * K), 0.5, mpmath.mpf(second_order)) for j in range(1, 5)]
+        return max(abs((value_at_one + at[1]) / 2 - at[0]), abs((at[1] + at[3]) / 2 - at[2]))
+
+
+def exponents(measured, *target):
+    return {
+        "$W_1$, $K$ = 16 to 256": exponent(measured["$W_1$"].get, 16, 256),
+        "$W_1$, 4,096 to 65,536": exponent(measured["$W_1$"].get, 4096, 65536),
+        "Worst, 16 to 256": exponent(measured["Worst error"].get, 16, 256),
+        "Worst, 4,096 to 65,536": exponent(measured["Worst error"].get, 4096, 65536),
+        "Worst, $2^{40}$ to $2^{50}$": exponent(partial(error_at_the_end, *target), 2**40, 2**50),
+    }
+
+
+rates = {rf"$\rho = {each}$": exponents(corrected[each], ctif, 0, each) for each in RATES}
+rates[r"Uncorrected, $\rho = -1.5$"] = exponents(uncorrected, tif, 0.5, -1.5)
+rates = pd.DataFrame(rates).T
+promised = [rate for rate in RATES.values() if rate]
+np.testing.assert_allclose(rates.iloc[:4, -1], [*promised, 0.7], atol=0.04)
+assert rates.iloc[2, 3] < 1.2
+assert (rates.iloc[:3, [0, 1, 2]] > 1.85).all(axis=None)
+np.testing.assert_allclose(rates.iloc[-1, :2], 1 - 0.5, atol=0.02)
+assert corrected[-1.5].loc[16, "Worst error"] < uncorrected.loc[65536, "Worst error"]
+rates.insert(0, "Theorem", [*map(str, promised), "none", "none"])
+book.table(rates, ".2f")
+
+# %% [markdown]
+# - **The theorem's rate is the true one for these networks, in the end.** The last column is within
+#   0.04 of it; the excess is the factor $1 / L$. The approach need not be steady: at $\rho = -1.2$
+#   the slope dips below 1.2 where the error at $u = 1$ takes over from the rest.
+# - **Up to hundreds of units, the rate is about 2** for every $\rho < -1$ here. The error is then
+#   that of an ordinary smooth curve, and what is left of the hook is too small to matter.
+# - **The correction does the work.** Without it the worst error falls like $1 / \log K$, and $W_1$
+#   like $K^{-(1 - \gamma)}$. Sixteen units with it have a smaller worst error than 65,536 without.
+# - **Outside the theorem the method still converges,** in the end at the rate $-\rho$. The paper
+#   estimates $\rho \approx -0.7$ for its stock indices.
+#
+# All of this is approximation, with the law known. A generator trained on $n$ observations also has
+# a statistical error, which no $K$ removes. {doc}`burr` measures the two together.
+#
+# ## Exercises
+#
+# **1.** For a Pareto law, $q(u) = (1 - u)^{-\gamma}$. Find $\beta$ and $f'(0)$. Does its tail-index
+# function have the hook?
+#
+# ```{dropdown} Solution
+# Here $\log q = -\gamma L$ exactly, so $\beta = 0$, and $f = \gamma L / (L + \log\frac{1 + u}{2})$
+# has $f'(0) = \gamma / \log 2$. The hook $\beta / L$ is absent. It comes from the constant in front
+# of the power, so a change of the data's unit creates one.
+# ```
+#
+# **2.** Without the correction, why does $W_1$ fall like $K^{-(1 - \gamma)}$?
+#
+# ```{dropdown} Solution
+# On the last piece, $1 - u < 1/K$, the exponent is off by about $\beta / \log K$. It multiplies
+# $-\log \varphi \approx \log K$, so the quantile is off by a factor that does not shrink with $K$.
+# That piece holds $\int_0^{1/K} v^{-\gamma} \, dv \propto K^{-(1 - \gamma)}$ of the mean.
+# ```
+
+# %% tags=["hide-cell"]
+of_pareto = -gamma * L / growth
+assert np.isclose(evaluate(of_pareto, 1.0, derivative=1), 0.5 / np.log(2))
+assert abs(evaluate(of_pareto, 1e-12, derivative=1)) < 0.02

@@ -1,0 +1,413 @@
+# %% [markdown]
+# # Why an ordinary generator has no heavy tail
+#
+# A neural network can approximate any continuous function. Why, then, can it not simulate a heavy
+# tail? This chapter follows the first half of the talk of {cite:t}`palacios_talk`, and redraws its
+# figures T1 to T5. It needs no data, and nothing in it is random but one histogram.
+#
+# ## A generator is a transport map
+#
+# Given observations of $X \in \mathbb{R}^D$, we want a map $G$ and an easily drawn noise $Z$ with
+#
+# $$
+# G(Z) \overset{d}{=} X .
+# $$
+#
+# No density is estimated: $G$ carries the law of $Z$ onto the law of $X$. Such a map always exists.
+# By a theorem of Kuratowski, even one uniform number is enough noise for any $D$
+# ({cite:t}`allouche2022`, lemma 7). But the theorem promises only a *measurable* map, and its proof
+# uses a space-filling curve, which no one would want to learn.
+#
+# In one dimension there is a better choice. With $Z$ uniform on $[0, 1]$ and $q = F^{-1}$ the
+# quantile function, $P(q(Z) \le x) = P(Z \le F(x)) = F(x)$. So $G = q$ will do.
+
+# %%
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+import scipy.stats as st
+from scipy.special import expit
+
+from bulktail import book
+from bulktail.extremes.simulated import burr_quantile
+from bulktail.style import BLACK, BLUE, GREEN, GREY, ORANGE, VERMILION, use_style
+
+use_style()
+
+beta, pareto = st.beta(2, 2), st.pareto(1 / 0.5)
+noise = np.random.default_rng(0).random(50_000)
+generated = beta.ppf(noise)
+assert st.kstest(generated, beta.cdf).statistic < 0.01
+
+# %% tags=["hide-input"]
+z = np.linspace(0, 1, 401)
+fig, axes = plt.subplots(1, 3, figsize=(7.5, 2.4))
+axes[0].hist(noise, 25, density=True, color=GREY)
+axes[0].set(title="Noise", xlabel="$z$", ylabel="density", ylim=(0, 1.6))
+axes[1].plot(z, beta.ppf(z), color=BLACK)
+for level in np.linspace(0.05, 0.95, 10):
+    axes[1].plot([level, level, 0], [0, *2 * [beta.ppf(level)]], color=GREY, lw=0.6)
+axes[1].set(title="Map", xlabel="$z$", ylabel="$x = G(z)$", xlim=(0, 1), ylim=(0, 1))
+axes[2].hist(generated, 25, density=True, color=BLUE)
+axes[2].plot(z, beta.pdf(z), color=BLACK)
+axes[2].set(title="Generated", xlabel="$x$", ylabel="density", ylim=(0, 1.6))
+book.figure(
+    fig,
+    "theory-transport",
+    caption="""A quantile function carries uniform noise onto the Beta(2, 2) law. Where it is steep,
+    it spreads the noise thinly.""",
+    alt="A flat histogram, an increasing curve, and a dome-shaped histogram under its density.",
+)
+
+# %% [markdown]
+# ## Networks
+#
+# We look for $G$ among the networks with one hidden layer of $K$ units,
+#
+# $$
+# G_\theta(z) = b_2 + \sum_{k=1}^K w_{2,k} \, \sigma(\langle w_{1,k}, z \rangle + b_{1,k}),
+# \qquad z \in \mathbb{R}^q .
+# $$
+#
+# Here $q$ is the noise's dimension, as in the talk. The $K(q + 2) + 1$ weights and biases make up
+# $\theta$. The *activation* $\sigma$ is fixed.
+
+
+# %% tags=["hide-input"]
+def layer(ax, x, labels, colour, y=0.0):
+    points = [(x, y + (len(labels) - 1) / 2 - k) for k in range(len(labels))]
+    for point, label in zip(points, labels, strict=True):
+        ax.add_patch(plt.Circle(point, 0.36, fc="white", ec=colour, lw=1.5, zorder=2))
+        ax.text(*point, label, ha="center", va="center_baseline")
+    return points
+
+
+def connect(ax, starts, ends, colour=GREY):
+    for start in np.array(starts):
+        for end in np.array(ends):
+            rim = 0.36 * (end - start) / np.linalg.norm(end - start)
+            arrow = {"arrowstyle": "-|>", "color": colour, "lw": 0.7, "mutation_scale": 7}
+            ax.annotate("", end - rim, start + rim, arrowprops=arrow | {"shrinkA": 0, "shrinkB": 0})
+
+
+fig, ax = plt.subplots(figsize=(5.5, 3.2))
+inputs = layer(ax, 0, ["$z_1$", "$z_2$", "$z_3$"], BLACK)
+hidden = layer(ax, 3, 4 * [r"$\sigma$"], BLUE)
+output = layer(ax, 6, [r"$G_\theta$"], BLACK)
+connect(ax, inputs, hidden)
+connect(ax, hidden, output)
+connect(ax, layer(ax, 1.2, ["1"], GREY, y=-2.3), hidden, ORANGE)
+connect(ax, layer(ax, 4.8, ["1"], GREY, y=-2.3), output, ORANGE)
+for x, y, name in [(1.4, 1.55, "w_{1,k}"), (4.6, 1.1, "w_{2,k}"), (2.2, -2.35, "b_{1,k}")]:
+    ax.text(x, y, f"${name}$", ha="center")
+ax.text(5.6, -1.4, "$b_2$")
+ax.set(xlim=(-0.5, 6.5), ylim=(-2.8, 2), aspect="equal")
+ax.set_axis_off()
+book.figure(
+    fig,
+    "theory-network",
+    caption="""The talk's figure T1: a network with $q = 3$ inputs and $K = 4$ hidden units. Each of
+    the 21 arrows is a parameter: a weight in grey, a bias in orange.""",
+    alt="Three input circles joined by arrows to four hidden circles, and those to one output.",
+)
+
+# %%
+activations = {
+    "Cosine squasher": lambda x: (np.cos(np.clip(x, -np.pi / 2, np.pi / 2) + 1.5 * np.pi) + 1) / 2,
+    "Logistic squasher": expit,
+    r"eLU, $\alpha = 1$": lambda x: np.where(x < 0, np.expm1(x), x),
+    "ReLU": lambda x: np.maximum(x, 0),
+}
+x = np.linspace(-4, 4, 801)
+assert all(abs(np.gradient(sigma(x), x)).max() < 1 + 1e-9 for sigma in activations.values())
+
+# %% tags=["hide-input"]
+fig, axes = plt.subplots(1, 4, figsize=(7.5, 2))
+for ax, (name, sigma) in zip(axes, activations.items(), strict=True):
+    ax.axhline(0, color=GREY, lw=0.6)
+    ax.plot(x, sigma(x))
+    ax.set(title=name, xlabel="$x$")
+axes[0].set_ylabel(r"$\sigma(x)$")
+book.figure(
+    fig,
+    "theory-activations",
+    caption="The talk's figure T2: four activations. None has a slope above 1.",
+    alt="Two S-shaped curves from 0 to 1, and two that are flat on the left and rise as lines.",
+)
+
+# %% [markdown]
+# ## Universal approximation
+#
+# > Let $G$ be continuous on a **compact** set, and let $\sigma$ be continuous and not a polynomial.
+# > For every $\varepsilon > 0$, some network with one hidden layer has
+# > $\sup_z |G(z) - G_\theta(z)| < \varepsilon$.
+#
+# The quantile function of Beta(2, 2) is continuous on $[0, 1]$. That of a Pareto law,
+# $(1 - z)^{-\gamma}$, is not: it has no value at 1. We fit ReLU networks to both. Their kinks are
+# evenly spaced, so the outer weights are a linear least-squares fit, of the relative error
+# where the quantile is above 1.
+
+
+# %%
+def hidden_layer(z, kinks):
+    return np.c_[np.ones_like(z), np.maximum(z[:, None] - kinks, 0)]
+
+
+def fit_network(quantile, units):
+    kinks, z = np.arange(units) / units, (np.arange(10_000) + 0.5) / 10_000
+    size = np.maximum(quantile(z), 1)
+    outer = np.linalg.lstsq(hidden_layer(z, kinks) / size[:, None], quantile(z) / size, None)[0]
+    return lambda z: hidden_layer(z, kinks) @ outer
+
+
+laws, UNITS = {"Beta(2, 2)": beta, "Pareto(0.5)": pareto}, (4, 16, 64, 256)
+networks = {name: {K: fit_network(law.ppf, K) for K in UNITS} for name, law in laws.items()}
+z = np.r_[np.linspace(0, 0.999, 2000), 1 - np.geomspace(1e-3, 1e-8, 200)]
+worst = pd.DataFrame(
+    {
+        name: {K: abs(network(z) - law.ppf(z)).max() for K, network in networks[name].items()}
+        for name, law in laws.items()
+    }
+)
+assert (worst["Beta(2, 2)"].pct_change().dropna() < -0.4).all()
+assert (worst["Pareto(0.5)"] > 0.99 * pareto.ppf(z[-1])).all()
+book.table(worst.add_prefix("Worst error up to $1 - 10^{-8}$, ").rename_axis("$K$"), ".4g")
+
+# %% tags=["hide-input"]
+fig, axes = plt.subplots(1, 2)
+for ax, (name, law) in zip(axes, laws.items(), strict=True):
+    ax.plot(z, law.ppf(z), color=GREY, lw=4, alpha=0.6, label="Quantile function")
+    for K in UNITS[:3]:
+        ax.plot(z, networks[name][K](z), lw=1.1, marker="o", ms=4, markevery=[-1], label=f"$K={K}$")
+    ax.set(title=name, xlabel="$z$")
+axes[0].set_ylabel("$G(z)$")
+axes[1].set(yscale="log", ylim=(0.7, 300))
+axes[1].legend(loc="upper left")
+book.figure(
+    fig,
+    "theory-approximation",
+    caption=r"""The talk's figure T3: ReLU networks fitted to the quantile functions of Beta(2, 2)
+    and, on a log axis, of the Pareto law with $\gamma = 0.5$. A dot marks each network's value at
+    $z = 1$.""",
+    alt="On the left the networks lie on the curve. On the right they follow it until it shoots "
+    "upwards near 1, and stop at three finite heights.",
+)
+
+# %% [markdown]
+# For the Beta law, four times the units about halve the worst error. For the Pareto law they only
+# raise the ceiling. The error in the table is nearly the whole quantile, 10,000, and it grows
+# without limit as $z \to 1$.
+#
+# ## The adversarial game
+#
+# In practice the quantile function is unknown, and in several dimensions there is none to fit. A
+# *generative adversarial network* (GAN) learns $\theta$ from a second network, the discriminator
+# $D_\phi$, whose output is the probability that a row is real:
+#
+# $$
+# \min_\theta \max_\phi \;
+# E \log D_\phi(X) + E \log\left(1 - D_\phi(G_\theta(Z))\right) .
+# $$
+#
+# Against the best discriminator, this is smallest when $G_\theta(Z)$ has the law of $X$.
+
+# %% tags=["hide-input"]
+fig, ax = plt.subplots(figsize=(7.5, 3.3))
+inputs = layer(ax, 0, ["$z_1$", "$z_2$", "$z_3$"], BLACK)
+hidden = layer(ax, 2.2, 4 * [r"$\sigma$"], BLUE)
+fake = layer(ax, 4.4, [r"$\tilde x_1$", r"$\tilde x_2$"], BLUE)
+real = layer(ax, 4.4, ["$x_1$", "$x_2$"], BLACK, y=-2.7)
+seen = layer(ax, 7, ["", ""], VERMILION, y=-1.35)
+judging = layer(ax, 9.2, 4 * [r"$\sigma$"], VERMILION, y=-1.35)
+verdict = layer(ax, 11.4, [r"$D_\phi$"], VERMILION, y=-1.35)
+for starts, ends in [(inputs, hidden), (hidden, fake), (seen, judging), (judging, verdict)]:
+    connect(ax, starts, ends)
+for generated_value, real_value, slot in zip(fake, real, seen, strict=True):
+    connect(ax, [generated_value], [slot], BLUE)
+    connect(ax, [real_value], [slot], BLACK)
+ax.text(0, 1.6, "Noise", ha="center")
+ax.text(2.2, 2.1, r"Generator $G_\theta$", ha="center", color=BLUE)
+ax.text(4.6, 1.1, "Generated row", ha="center", color=BLUE)
+ax.text(3.8, -2.7, "Observed row", ha="right", va="center")
+ax.text(9.2, 0.8, r"Discriminator $D_\phi$", ha="center", color=VERMILION)
+ax.text(11.4, -0.7, "P(real)", ha="center")
+ax.set(xlim=(-0.6, 12.1), ylim=(-3.7, 2.5), aspect="equal")
+ax.set_axis_off()
+book.figure(
+    fig,
+    "theory-gan",
+    caption="""The talk's figure T4: a GAN with noise of dimension $q = 3$ and data of dimension
+    $D = 2$. The discriminator is shown generated and observed rows in turn.""",
+    alt="Noise passes through a network to make a row. That row, or an observed one, passes "
+    "through a second network to one probability.",
+)
+
+# %% [markdown]
+# The game chooses among the networks. It cannot give them a tail that none of them has.
+#
+# ## Heavy tails
+#
+# A function $\ell$ is *slowly varying* if $\ell(tx) / \ell(x) \to 1$ as $x \to \infty$, for every
+# $t > 0$: a constant or a logarithm, for example. A tail is *heavy*, or *regularly varying*, with
+# tail index $\gamma > 0$, when
+#
+# $$
+# P(X > x) = x^{-1/\gamma} \ell(x), \qquad \text{or equally} \qquad
+# q(u) = (1 - u)^{-\gamma} L\!\left(\frac{1}{1 - u}\right),
+# $$
+#
+# with $\ell$ and $L$ slowly varying. Moments of order above $1 / \gamma$ are infinite. The
+# exponential law's quantile $-\log(1 - u)$ is unbounded too, but grows more slowly than any power.
+# So ask what a hundredfold rarer event multiplies the quantile by. For a heavy tail the factor
+# settles at $100^\gamma$, and for a light one it falls to 1.
+
+# %%
+tails = {
+    "Normal": st.norm(),
+    "Exponential": st.expon(),
+    r"Student, $\gamma = 0.25$": st.t(4),
+    r"Pareto, $\gamma = 0.5$": pareto,
+}
+powers = np.array([2, 4, 8, 16])
+factors = pd.DataFrame(
+    {name: law.isf(0.1 ** (powers + 2)) / law.isf(0.1**powers) for name, law in tails.items()},
+    pd.Index([f"$10^{{-{k}}}$ to $10^{{-{k + 2}}}$" for k in powers], name="$1 - u$"),
+)
+np.testing.assert_allclose(factors.iloc[-1], 100 ** np.array([0, 0, 0.25, 0.5]), atol=0.13)
+book.table(factors, ".2f")
+
+# %% tags=["hide-input"]
+fig, (near, far) = plt.subplots(1, 2)
+u, rarity = 1 - np.geomspace(0.1, 1e-4, 300), np.geomspace(10, 1e8, 100)
+for name, law in tails.items():
+    near.plot(u, law.ppf(u), label=name)
+    far.loglog(rarity, law.isf(1 / rarity))
+near.set(xlabel="$u$", ylabel="$q(u)$", ylim=(0, 30))
+far.set(xlabel="rarity, $1 / (1 - u)$", ylabel="$q(u)$")
+near.legend(loc="upper left")
+book.figure(
+    fig,
+    "theory-light-and-heavy",
+    caption=r"""The talk's figure T5: light and heavy quantile functions near 1. On log axes, at the
+    right, a heavy tail becomes a line of slope $\gamma$, and a light one flattens.""",
+    alt="Four curves rise towards u = 1, the Pareto one fastest. On log axes two of them are "
+    "straight and two bend towards the horizontal.",
+)
+
+# %% [markdown]
+# The paper's examples are Burr laws, with $q(u) = ((1 - u)^\rho - 1)^{-\gamma / \rho}$. The
+# *second-order parameter* $\rho < 0$ says how soon the power law sets in: $L$ differs from its
+# limit by about $(1 - u)^{-\rho}$.
+
+# %% tags=["hide-input"]
+fig, ax = plt.subplots(figsize=(5, 3))
+u = 1 - np.geomspace(0.999, 1e-5, 600)
+for gamma in (0.5, 1, 2):
+    ax.plot(u, burr_quantile(u, gamma, -1), label=rf"$\gamma = {gamma}$")
+ax.set(xlabel="$u$", ylabel="$q(u)$", ylim=(-2, 100))
+ax.legend()
+book.figure(
+    fig,
+    "theory-burr",
+    caption=r"The paper's figure 1: quantile functions of Burr laws with $\rho = -1$.",
+    alt="Three curves stay near zero and then shoot up; the larger the tail index, the sooner.",
+)
+
+# %% [markdown]
+# ## Bounded noise in, bounded values out
+#
+# If $\sigma$ is continuous, so is $G_\theta$, at any depth. A continuous function on the cube
+# $[0, 1]^q$ has a maximum. With uniform noise, then, there is a value that the generator never
+# passes, however long it is trained.
+#
+# ## Gaussian noise in, light tails out
+#
+# Unbounded noise removes that ceiling, but little more. No activation above has a slope over 1, so
+#
+# $$
+# |G_\theta(z) - G_\theta(0)| \le C \, \|z\|, \qquad C = \sum_k |w_{2,k}| \, \|w_{1,k}\| ,
+# $$
+#
+# and more layers only multiply such constants. Hence
+#
+# $$
+# P\left(G_\theta(Z) > G_\theta(0) + t\right) \le P\left(\|Z\| > t / C\right) .
+# $$
+#
+# For Gaussian noise the right side falls like $e^{-t^2 / 2C^2}$, up to a power of $t$. Every moment
+# is finite, and the tail index is 0. **Such a network's tail is no heavier than its noise's.**
+#
+# To see it, we give a network every advantage. Its 40 units pass exactly through the true Pareto
+# quantiles, up to the one-in-a-thousand point. It is increasing, so it takes the noise's quantiles
+# to its own, and we need not sample.
+
+
+# %%
+def generated_quantiles(noise, rarity, law=pareto):
+    known = np.geomspace(0.999, 1e-3, 41)
+    points = noise.isf(known)
+    outer = np.linalg.solve(hidden_layer(points, points[:-1]), law.isf(known))
+    return hidden_layer(noise.isf(1 / rarity), points[:-1]) @ outer
+
+
+noises = {"Uniform noise": st.uniform(), "Gaussian noise": st.norm()}
+rarity = 10.0 ** np.array([2, 3, 4, 6, 8])
+reach = pd.DataFrame(
+    {"Pareto(0.5)": pareto.isf(1 / rarity)}
+    | {name: generated_quantiles(noise, rarity) for name, noise in noises.items()},
+    pd.Index([f"{each:,.0f}" for each in rarity], name="Passed once in"),
+)
+shares = reach[list(noises)].div(reach["Pareto(0.5)"], axis=0)
+assert (abs(shares.iloc[:2] - 1) < 0.01).all(axis=None)
+assert (shares.loc["1,000,000"] < 1 / 8).all()
+book.table(reach, ".1f")
+
+# %% tags=["hide-input"]
+fig, ax = plt.subplots(figsize=(5, 3))
+rarity = np.geomspace(2, 1e8, 200)
+ax.loglog(rarity, pareto.isf(1 / rarity), color=GREY, lw=4, alpha=0.6, label="Pareto(0.5)")
+for (name, noise), colour in zip(noises.items(), (BLUE, GREEN), strict=True):
+    ax.loglog(rarity, generated_quantiles(noise, rarity), color=colour, label=name)
+ax.axvline(1e3, color=GREY, lw=0.8, ls=":")
+ax.set(xlabel="rarity: one value in", ylabel="quantile")
+ax.legend()
+book.figure(
+    fig,
+    "theory-noise",
+    caption="""Quantiles of ReLU networks that match a Pareto law up to the dotted line. Past it,
+    uniform noise meets a ceiling, and Gaussian noise gives a Gaussian tail.""",
+    alt="A straight grey line on log axes. Two curves follow it to one in a thousand; then one "
+    "goes flat and the other rises ever more slowly.",
+)
+
+# %% [markdown]
+# Both are right wherever a thousand observations could check them, and more than eight times too
+# low at one in a million. The argument also shows the ways out. Make the noise heavy-tailed, or let
+# the map grow faster than any such network, by transforming the data or the network's output.
+# EV-GAN transforms the output, and {doc}`tail_index_function` shows how.
+#
+# ## Exercises
+#
+# **1.** Give `generated_quantiles` Student noise, `st.t(2)` and then `st.t(4)`. Which tail index
+# comes out of each?
+#
+# ```{dropdown} Solution
+# The noise's own: 1/2 and 1/4. Past its last kink a ReLU network is a straight line, which changes
+# a tail's scale but not its index. Heavy noise helps only if it is as heavy as the data.
+# ```
+#
+# **2.** Keep uniform noise, and pass `law=st.expon()`. The ceiling remains. How much does it matter
+# at one in a million?
+#
+# ```{dropdown} Solution
+# The network gives 7.8 for a true 13.8: too low by a factor of 1.8, against 22 for the Pareto law.
+# A light tail's quantiles grow so slowly that a ceiling costs little.
+# ```
+
+# %% tags=["hide-cell"]
+for freedom in (2, 4):
+    lower, upper = generated_quantiles(st.t(freedom), np.array([1e10, 1e12]))
+    assert abs(np.log(upper / lower) / np.log(100) - 1 / freedom) < 0.01
+(ceiling,) = generated_quantiles(st.uniform(), np.array([1e6]), st.expon())
+assert f"{ceiling:.1f} {st.expon().isf(1e-6) / ceiling:.1f}" == "7.8 1.8"
+assert round(1 / shares.loc["1,000,000", "Uniform noise"]) == 22
