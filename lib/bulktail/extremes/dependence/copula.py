@@ -1,49 +1,96 @@
-"""A Gaussian copula, fitted to normal scores."""
+"""The copula of a mixture of noncentral Student laws, as normal scores."""
 
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 import torch
-from scipy.special import ndtri
-from scipy.stats import rankdata
+from scipy.special import gammainccinv, gammaincinv, ndtr
 from torch import Tensor
+
+from bulktail.extremes.dependence.mixture import Margins, Mixture, look_up
+from bulktail.extremes.dependence.scores import distinct_columns, untied_scores
+from bulktail.extremes.dependence.training import train
+from bulktail.extremes.dependence.weights import mixture_of
+
+MOST_ROWS = 30_000
+
+_TABLE_KNOTS, _TABLE_DEPTH = 2048, 32
+_SHOCK_SCORES = np.linspace(0, 8, 257)
+_CPU = torch.device("cpu")
 
 
 class Copula:
-    def __init__(self, arrays: Mapping[str, np.ndarray]) -> None:
-        self._arrays = dict(arrays)
-        self._root = torch.tensor(arrays["root"], device="cpu")
+    """Column m is `signs[m]` times the normal score of the mixture's column `source[m]`."""
+
+    def __init__(self, arrays: Mapping[str, np.ndarray], device: torch.device = _CPU) -> None:
+        self._arrays, self._device = dict(arrays), device
 
     @classmethod
     def fit(
         cls, values: np.ndarray, rng: np.random.Generator, device: torch.device, progress: bool
     ) -> Self:
-        values = values[rng.permutation(len(values))[:50_000]]
-        return cls._of_scores(ndtri(rankdata(values, axis=0) / (len(values) + 1))).on(device)
-
-    @classmethod
-    def _of_scores(cls, scores: np.ndarray) -> Self:
-        spectrum, axes = np.linalg.eigh(np.atleast_2d(np.corrcoef(scores, rowvar=False)))
-        root = axes * np.sqrt(spectrum.clip(0)) @ axes.T
-        return cls({"root": root, "rows": np.array([len(scores)])})
+        values = values[rng.choice(len(values), min(len(values), MOST_ROWS), replace=False)]
+        kept, source, signs = distinct_columns(values)
+        arrays = train(untied_scores(values.T[kept], rng), rng, device, progress)
+        return cls(arrays | {"source": source, "signs": signs}, device)
 
     @property
     def dimension(self) -> int:
-        return len(self._root)
+        return len(self._arrays["source"])
+
+    @cached_property
+    def mixture(self) -> Mixture:
+        return mixture_of(self._tensor("weights"), self._tensor("basis"))
 
     def arrays(self) -> dict[str, np.ndarray]:
         return dict(self._arrays)
 
     def on(self, device: torch.device) -> Self:
-        moved = type(self)(self._arrays)
-        moved._root = self._root.to(device)
-        return moved
+        return self if device == self._device else type(self)(self._arrays, device)
 
     def draw(self, rows: int, rng: np.random.Generator) -> Tensor:
-        noise = torch.from_numpy(rng.standard_normal((rows, self.dimension)))
-        return noise.to(self._root.device) @ self._root
+        """Rows with standard normal margins. Every replicate takes the same numbers from `rng`."""
+        mixture = self.mixture
+        picks = mixture.root.new_tensor(rng.random(rows))
+        noise = torch.from_numpy(rng.standard_normal((rows, mixture.root.shape[1] + 1)))
+        noise = noise.to(self._device)
+        components = torch.bucketize(picks, mixture.log_shares.exp().cumsum(0)[:-1])
+        points = noise.new_empty(rows, mixture.root.shape[1])
+        for k, (_, _, centre, skew, root) in enumerate(zip(*mixture, strict=True)):
+            members = (components == k).nonzero()[:, 0]
+            own = noise.index_select(0, members)
+            places = own[None, :, 0] / _SHOCK_SCORES[1] + (len(_SHOCK_SCORES) - 1)
+            shocks = look_up(self._log_shocks[k, None], places).exp_().T
+            own = torch.addmm(skew, own[:, 1:], root.T).mul_(shocks).add_(centre - skew)
+            points.index_copy_(0, members, own)
+        scores = self._margins.scores_at(points.T.contiguous())
+        return scores[self._tensor("source")].mul_(self._tensor("signs")[:, None]).T
 
     def resampled(self, rng: np.random.Generator) -> Self:
-        scores = self.draw(int(self._arrays["rows"][0]), rng).cpu().numpy()
-        return self._of_scores(scores).on(self._root.device)
+        """A draw from the normal law that has the spread of the bootstrap refits."""
+        refits = len(self._arrays["weights_moves"])
+        # Student's scale allows for a spread that is itself estimated.
+        mix = rng.standard_normal(refits) / np.sqrt(rng.chisquare(refits))
+        moved = {
+            name: self._arrays[name] + np.tensordot(mix, self._arrays[f"{name}_moves"], 1)
+            for name in ("weights", "basis")
+        }
+        return type(self)(self._arrays | moved, self._device)
+
+    @cached_property
+    def _margins(self) -> Margins:
+        return self.mixture.margins(_TABLE_KNOTS, _TABLE_DEPTH)
+
+    @cached_property
+    def _log_shocks(self) -> Tensor:
+        """Each component's shock against its normal score: a rejection sampler would not do, as
+        it takes other random numbers once the freedom changes.
+        """
+        half, rarity = self.mixture.freedom.cpu().numpy()[:, None] / 2, ndtr(-_SHOCK_SCORES)
+        gammas = np.c_[gammainccinv(half, rarity[:0:-1]), gammaincinv(half, rarity)]
+        return self.mixture.root.new_tensor(np.log(half / gammas) / 2)
+
+    def _tensor(self, name: str) -> Tensor:
+        return torch.tensor(self._arrays[name], device=self._device)

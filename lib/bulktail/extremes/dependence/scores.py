@@ -1,0 +1,69 @@
+"""From a table to normal scores without ties, and the root of their correlations."""
+
+import numpy as np
+from scipy.special import ndtr, ndtri
+from scipy.stats import rankdata
+
+_SWEEPS = 30
+
+
+def distinct_columns(values: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The columns with an order of their own; which of them each column follows; and its sign."""
+    ranks = rankdata(values, axis=0).T - (len(values) + 1) / 2
+    signs = np.where(ranks[np.arange(len(ranks)), (ranks != 0).argmax(axis=1)] < 0, -1, 1)
+    first: dict[bytes, int] = {}
+    orders = (2 * ranks * signs[:, None]).astype(int)
+    leaders = [first.setdefault(order.tobytes(), m) for m, order in enumerate(orders)]
+    kept, source = np.unique(leaders, return_inverse=True)
+    return kept, source, signs * signs[leaders]
+
+
+def untied_scores(columns: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Normal scores, a row for each column. A tie is an interval of ranks, within which a Gibbs
+    sampler places each value given the other columns: a random order would dilute the dependence.
+    """
+    count, rows = columns.shape
+    low, high = (
+        (rankdata(columns, "min", axis=1) - 1) / rows,
+        rankdata(columns, "max", axis=1) / rows,
+    )
+    scores = ndtri((low + high) / 2)
+    tied = high - low > 1.5 / rows
+    if not tied.any():
+        return scores
+    scores[tied] = ndtri(rng.uniform(low[tied], high[tied]))
+    low, high = ndtri(low), ndtri(high)
+    # With few rows for each column, a regression on all the others would fit the noise.
+    ridge = (count / rows) ** 2 * np.eye(count)
+    for _ in range(_SWEEPS):
+        precision = np.linalg.inv(scores @ scores.T / rows + ridge)
+        for m in np.flatnonzero(tied.any(axis=1)):
+            at, spread = tied[m], precision[m, m] ** -0.5
+            mean = (scores[m] - precision[m] @ scores * spread**2)[at]
+            ends = (np.array([low[m, at], high[m, at]]) - mean) / spread
+            scores[m, at] = mean + spread * _truncated_normal(ends, rng)
+    return ndtri((scores.argsort(axis=1).argsort(axis=1) + 0.5) / rows)
+
+
+def reweighted(order: np.ndarray, masses: np.ndarray) -> np.ndarray:
+    """The scores when rows have these `masses`. `order` sorts each column."""
+    levels = (masses[order].cumsum(axis=1) - masses[order] / 2 + 0.25) / (masses.sum() + 0.5)
+    scores = np.empty(order.shape)
+    np.put_along_axis(scores, order, ndtri(levels), axis=1)
+    return scores
+
+
+def principal_axes(scores: np.ndarray, masses: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The symmetric root of the correlation matrix, and its axes from the longest down."""
+    moments = scores * masses @ scores.T
+    sizes = np.sqrt(moments.diagonal())
+    spectrum, axes = np.linalg.eigh(moments / np.outer(sizes, sizes))
+    return axes * np.sqrt(spectrum.clip(1e-9)) @ axes.T, axes[:, ::-1].copy()
+
+
+def _truncated_normal(ends: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    # Mirrored into the lower tail, where probabilities keep their digits.
+    side = np.where(ends[0] > -ends[1], -1, 1)
+    first, second = ndtr(side * ends)
+    levels = first + (second - first) * rng.random(len(side))
+    return (side * ndtri(levels.clip(1e-300, 1 - 1e-16))).clip(*ends)
