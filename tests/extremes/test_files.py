@@ -51,6 +51,7 @@ FORMS = {
     "stooq in Polish": "Data,Otwarcie,Zamknięcie,Wolumen\n2020-01-02,1,1234.5,9\n2020-01-13,1,987",
     "Yahoo": "Date,Close,Adj Close\n2020-01-02,1,1234.5\n2020-01-03,null,null\n2020-01-13,2,987\n",
     "yfinance": "Price,Close,Low\nTicker,^X,^X\nDate,,\n2020-01-02,1234.5,1\n2020-01-13,987,1\n",
+    "yfinance, rearranged": "Close,Price\n\n^X,Ticker\n,Date\n1234.5,2020-01-02\n987,2020-01-13\n",
     "investing": '\ufeff"Date","Price","Open","Vol.","Change %"\n'
     '"01/13/2020","987.00","1.00","1.1B","-2%"\n"01/02/2020","1,234.50","1.00","","1%"',
     "FRED": "DATE,SERIES\n2020-01-01,.\n2020-01-02,1234.5\n2020-01-13,987\n",
@@ -327,6 +328,8 @@ def test_a_table_keeps_gaps_and_says_what_it_left_out(write):
         ("Loss,Cost\n1.5,x\n2,3\n4,5\n", "line 2: 'x' under 'Cost'"),
         ("Loss\n1%\n0.02\n", "line 3.*another unit"),
         ("2019,2020\n1.5,2.5\n", "headings or data.*header=1"),
+        ("Loss\nabout 5\n1.5\n2.5\n", "line 2.*headings or data.*header=1"),
+        ("Loss\n#VALUE!\n1.5\n2.5\n", "line 2.*headings or data"),
         ("Loss\n1.5\n2.5.1\n", "line 3.*not a number"),
     ],
 )

@@ -64,7 +64,8 @@ def find_header(source: Source, head: pd.DataFrame) -> Header:
     text = head.loc[lines[:2]].map(lambda cell: " ".join(str(cell).split()))
     if len(text) == 2:  # A merged cell gives its text only once.
         text.iloc[0] = text.iloc[0].mask((text.iloc[0] == "") & (text.iloc[1] != "")).ffill()
-        text.iloc[:, 0] = ["", str(head.loc[lines[2], 0]).strip()]
+        index = head.loc[lines[2]].map(lambda cell: str(cell).strip())
+        text.loc[lines[0], index != ""], text.loc[lines[1], index != ""] = "", max(index)
     return Header(lines, [tuple(filter(None, text[k])) for k in text], usual.tolist())
 
 
@@ -95,9 +96,14 @@ def _header_lines(
         return []
     filled = (above > EMPTY).sum(axis=1)
     # pandas and yfinance write two lines of headings, then a line that names only the index.
-    last = above.index[-1]
-    names_index = filled[last] == 1 and above.loc[last, 0] == TEXT and usual[0] == DATE
-    if names_index and (filled.reindex([last - 2, last - 1]) > 1).all():
-        return [last - 2, last - 1, last]
+    names_index = filled.iloc[-1] == 1 and (above.iloc[-1][usual == DATE] == TEXT).any()
+    if names_index and (filled.iloc[-3:-1] > 1).sum() == 2:
+        return above.index[-3:].tolist()
     texts = (above == TEXT).sum(axis=1)
-    return [max(above.index, key=lambda line: (filled[line], texts[line], line))]
+    line = max(above.index, key=lambda line: (filled[line], texts[line], line))
+    # Under a heading, a first row such as "about 5" or "#VALUE!" would pass for the heading.
+    suspect = all(re.search(r"\d|^#", str(cell)) for cell in head.loc[line, usual == NUMBER])
+    if suspect and filled.get(line - 1) == filled[line]:
+        why = f"these could be headings or data: pass header={line} or header={line - 1}"
+        source.refuse(why, line)
+    return [line]

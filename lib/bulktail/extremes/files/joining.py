@@ -58,7 +58,7 @@ def one_a_day(sheet: Sheet, k: int, values: pd.Series, what: str) -> tuple[pd.Se
 
 def describe(sheet: Sheet, k: int, values: pd.Series, dropped: Mapping) -> dict[str, Any]:
     days = values.index[[0, -1]].strftime("%Y-%m-%d") if sheet.date is not None else (None, None)
-    used = (*sheet.units, sheet.date, sheet.asset)
+    used = {*sheet.units, sheet.date, sheet.asset}
     return {
         "file": str(sheet.source.path),
         **sheet.file.form,

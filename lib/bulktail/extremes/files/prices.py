@@ -45,7 +45,8 @@ def _read(source: Source) -> list[Column]:
             "date_format=, or use read_table for a table without dates"
         )
     named = [sheet.find(name, "column") for name in source.column] or _closes(sheet)
-    numbers = sheet.read(named or _assets(sheet), missing=DASHES)
+    wanted = named or _assets(sheet)
+    numbers = sheet.read(wanted, missing=DASHES)
     if not named and _bars(numbers):
         _ask_for_column(sheet, list(numbers), "look like one asset's open, high, low and close")
     for k in numbers:
@@ -66,7 +67,7 @@ def _read(source: Source) -> list[Column]:
         elif name != sheet.names[k]:
             source.refuse(f"{name!r} has no prices: pass skip_lines=", values.index[0])
     if not columns:
-        source.refuse(f"there are no prices under {[sheet.names[k] for k in named]}: pass column=")
+        source.refuse(f"there are no prices under {[sheet.names[k] for k in wanted]}: pass column=")
     return columns
 
 

@@ -86,7 +86,7 @@ class Sheet:
         """Without blank rows, and without the notes below the table."""
         blank = cells
         for k in sorted(cells, key=lambda k: cells[k].dtype == object):
-            blank = blank[_is_empty(blank[k])]
+            blank = blank[_is_empty(blank[k])] if len(blank) else blank
         cells = cells.drop(blank.index) if len(blank) else cells
         end = cells[-20:]
         kinds = kinds_of(end)

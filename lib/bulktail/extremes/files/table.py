@@ -62,8 +62,7 @@ def _refuse_summary(sheet: Sheet, numbers: pd.DataFrame) -> None:
     for line in numbers.index[-5:]:
         row = numbers.loc[line].to_numpy()
         rest = sums - numbers.loc[line:].sum().to_numpy()
-        adds_up = (
-            len(numbers) > 10 and (np.isclose(row, rest, rtol=1e-6, atol=0) & (row != 0)).any()
-        )
+        agrees = np.isclose(row, rest, rtol=1e-4, atol=0)[~np.isnan(row)]
+        adds_up = len(numbers) > 10 and agrees.all() and np.nansum(abs(row)) > 0
         if adds_up or any(words(str(cell)) in _SUMMARIES for cell in sheet.cells.loc[line]):
             sheet.source.refuse(f"this row sums up the others: pass skip_lines=[{line}]", line)
