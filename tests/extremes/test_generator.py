@@ -16,7 +16,9 @@ from bulktail.storage import read_model, write_model
 
 DATA = burr_sample(400, 0.4, (-1, -2), 2, seed=0)
 FRAME = pd.DataFrame(DATA, columns=["a", "b"])
-each_model = pytest.mark.parametrize("model", ["ev-gan", "gan"])
+EV_GAN = {"model": "ev-gan"}
+MODELS = ["bulk-tail", "ev-gan", "gan"]
+each_model = pytest.mark.parametrize("model", MODELS)
 
 
 @pytest.mark.parametrize("data", [DATA, DATA[:, 0], DATA[:, :1], FRAME, FRAME["b"]])
@@ -28,7 +30,7 @@ def test_samples_have_the_form_of_the_data_before_and_after_saving(quick_fit, tm
         assert type(sample) is type(data)
         assert sample.shape == (7, *data.shape[1:])
         assert list(pd.DataFrame(sample).columns) == list(pd.DataFrame(data).columns)
-        assert (each.model, len(each.sample(0))) == ("ev-gan", 0)
+        assert (each.model, len(each.sample(0))) == ("bulk-tail", 0)
 
 
 @pytest.mark.parametrize(
@@ -48,12 +50,12 @@ def test_labels_keep_their_types_in_a_file(tmp_path, labels):
 
 
 def test_a_new_process_draws_the_same_samples(quick_fit, tmp_path):
-    generators = {model: quick_fit(FRAME, model) for model in ("ev-gan", "gan")}
+    generators = {model: quick_fit(FRAME, model) for model in MODELS}
     for model, generator in generators.items():
         generator.save(tmp_path / model)
     script = (
         "import numpy, bulktail\n"
-        "for m in ('ev-gan', 'gan'): numpy.save(m, bulktail.load(m).sample(9000, seed=5))"
+        f"for m in {MODELS}: numpy.save(m, bulktail.load(m).sample(9000, seed=5))"
     )
     subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
     for model, generator in generators.items():
@@ -62,7 +64,7 @@ def test_a_new_process_draws_the_same_samples(quick_fit, tmp_path):
 
 def test_a_file_of_an_unknown_or_incomplete_generator_is_refused(quick_fit, tmp_path):
     path = tmp_path / "model"
-    quick_fit(DATA).save(path)
+    quick_fit(DATA, "ev-gan").save(path)
     _, arrays, settings = read_model(path)
     write_model(path, "generator", arrays, settings | {"model": "future"})
     with pytest.raises(bt.ModelFileError, match=r"'future'.*upgrade"):
@@ -102,8 +104,9 @@ def test_the_unit_of_each_column_does_not_matter(quick_fit, model):
     np.testing.assert_allclose(rescaled, quick_fit(DATA, model).sample(500, seed=0), rtol=0.01)
 
 
-def test_a_large_sample_needs_little_beyond_itself_and_repeats_no_chunk(quick_fit):
-    generator = quick_fit(FRAME)
+@pytest.mark.parametrize("model", ["bulk-tail", "ev-gan"])
+def test_a_large_sample_needs_little_beyond_itself_and_repeats_no_chunk(quick_fit, model):
+    generator = quick_fit(FRAME, model)
     tracemalloc.start()
     sample = generator.sample(1_000_000, seed=0).to_numpy()
     peak = tracemalloc.get_traced_memory()[1]
@@ -116,8 +119,8 @@ def test_a_large_sample_needs_little_beyond_itself_and_repeats_no_chunk(quick_fi
 @pytest.mark.parametrize(
     ("data", "options", "message"),
     [
-        (FRAME.assign(b=FRAME.b - 1), {}, "column 'b' has .* negative.*name no model"),
-        (FRAME.assign(b=FRAME.b.mask(FRAME.index < 20, 0)), {}, "column 'b' is zero in 5.0%"),
+        (FRAME.assign(b=FRAME.b - 1), EV_GAN, "column 'b' has .* negative.*name no model"),
+        (FRAME.assign(b=FRAME.b.mask(FRAME.index < 20, 0)), EV_GAN, "column 'b' is zero in 5.0%"),
         (FRAME.assign(b=FRAME.b.round()), {"model": "gan"}, "column 'b' equals 1 in"),
         (FRAME.assign(b=2.0), {}, "column 'b' is constant"),
         (FRAME.assign(b=FRAME.b.shift()), {}, "column 'b'.*missing or infinite.*row 0"),
@@ -126,7 +129,8 @@ def test_a_large_sample_needs_little_beyond_itself_and_repeats_no_chunk(quick_fi
         (DATA + 0j, {}, "column 0.*not real numbers"),
         (DATA.T, {}, r"at least 100 rows.*\(2, 400\)"),
         (DATA[None], {}, r"shape \(1, 400, 2\)"),
-        (np.tile(DATA, 33), {}, "at most 64 columns"),
+        (np.tile(DATA, 65), EV_GAN, "at most 128 columns"),
+        (np.tile(DATA, 129), {}, "at most 256 columns"),
         (DATA, {"model": "evgan"}, "'ev-gan', 'gan'"),
         (DATA, {"seed": 0.5}, "seed"),
         (DATA, {"device": "tpu"}, "device"),
