@@ -1,8 +1,12 @@
 """Figures, tables and trained results, as plain outputs that any Jupyter front end shows."""
 
 import base64
+import csv
 import io
+import itertools
+import os
 import re
+from pathlib import Path
 from typing import Any
 
 import matplotlib.pyplot as plt
@@ -55,6 +59,28 @@ def verbatim(value: object) -> str:
     text = text.replace("\\|", "\\\N{ZERO WIDTH SPACE}|")
     fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
     return f"{fence} {text} {fence}" if text else ""
+
+
+def write_csv(values: pd.DataFrame, path: Path) -> None:
+    """Write numbers to a new file, under headings that a spreadsheet will not run as formulas."""
+    # Where the list separator is a semicolon, a spreadsheet starts a new cell after one.
+    names = [re.sub(r"(^|[;\t\r\n])(?=[\s\"]*[-+=@])", r"\1'", str(name)) for name in values]
+    file = path.open("x", encoding="utf-8-sig", newline="")  # The mark tells Excel the encoding.
+    try:
+        with file:
+            csv.writer(file, quoting=csv.QUOTE_ALL, lineterminator="\n").writerow(names)
+            values.to_csv(
+                file, header=False, index=False, float_format="%.10g", lineterminator="\n"
+            )
+    except BaseException:
+        path.unlink()
+        raise
+
+
+def new_file(folder: Path, stem: str, suffix: str) -> Path:
+    """The first of `stem-1`, `stem-2` and so on that `folder` does not hold."""
+    files = (folder / f"{stem}-{number}{suffix}" for number in itertools.count(1))
+    return next(file for file in files if not os.path.lexists(file))
 
 
 def _show(data: dict[str, str], metadata: dict[str, Any] | None = None) -> None:

@@ -1,0 +1,356 @@
+# %% [markdown]
+# # Your data
+#
+# **How large can your own losses be?** This notebook reads your prices, returns or losses. It
+# measures their tails, fits the default generator, gives the value at risk (VaR) and the expected
+# shortfall (ES) with intervals, tests them on rows held out, and writes scenarios. Fill in the
+# first cell, or run it from any folder:
+#
+# ```console
+# papermill notebooks/extremes/your_data.ipynb report.ipynb -p path prices.csv
+# papermill notebooks/extremes/your_data.ipynb report.ipynb -p path claims.xlsx -p kind losses
+# ```
+#
+# Several files are easier to name in a file, passed as `-f portfolio.yaml`:
+#
+# ```yaml
+# path: {Paris: cac.csv, Tokyo: nikkei.csv}
+# weights: {Paris: 0.7, Tokyo: 0.3}
+# levels: [0.975, 0.99]
+# options: {dayfirst: true}
+# ```
+#
+# {doc}`/book/files` lists the forms of file and the `options`. Given no `path`, the notebook takes
+# the S&P 500 and the NASDAQ from the `arch` package.
+
+# %% tags=["parameters"]
+path = None  # a file, a list of files, or {name: file}
+kind = None  # "prices", "returns", "log returns" or "losses"; None accepts only evident prices
+percent = None  # for returns without a % sign: True if 1 means 1%
+options = None  # arguments of the file reader, such as {"column": ["Building", "Contents"]}
+weights = None  # a list, or {name: weight}; None is equal shares of assets, or the sum of losses
+levels = [0.95, 0.99, 0.999]  # of the VaR and ES
+confidence = 0.9  # of the intervals
+garch = None  # filter the volatility; None does so for 500 or more dated returns
+scenarios = 100_000  # rows to write
+scenarios_file = None  # a new file; None is scenarios-1.csv or the next, in the working folder
+seed = 0
+
+# %% tags=["hide-input"]
+import tempfile
+from pathlib import Path
+from typing import Literal
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+import scipy.stats as st
+from IPython.display import Markdown, display
+
+import bulktail as bt
+from bulktail import book, style
+from bulktail.book.backtest import backtest, garch_filter
+from bulktail.book.dataset import read_dataset
+from bulktail.book.outputs import new_file, write_csv
+from bulktail.extremes import plots
+from bulktail.extremes.fitting import FEWEST_ROWS
+from bulktail.extremes.risk.losses import Portfolio
+from bulktail.extremes.tables import Layout
+from bulktail.extremes.tails import check_confidence
+from bulktail.runtime import check_seed, whole_number
+
+book.check_parameters(
+    globals(),
+    path=str | list[str | dict] | dict[str | int, str | dict] | None,
+    kind=Literal["prices", "returns", "log returns", "losses"] | None,
+    percent=bool | None,
+    options=dict | None,
+    weights=float | list[float] | dict[str | int, float] | None,
+    levels=float | list[float],
+    confidence=float,
+    garch=bool | None,
+    scenarios=int,
+    scenarios_file=str | None,
+    seed=int,
+)
+check_seed(seed)
+check_confidence(confidence)
+whole_number("scenarios", scenarios, 1)
+levels = np.unique(levels).astype(float)
+if not (len(levels) and levels[0] >= 0.5 and levels[-1] < 1):
+    raise ValueError(f"levels must be from 0.5 to below 1, such as 0.99, not {levels}")
+if scenarios_file is not None:
+    target = Path(scenarios_file).expanduser()
+    if target.exists() or not target.parent.is_dir():
+        raise ValueError(f"scenarios_file must be new, in a folder that exists: {scenarios_file!r}")
+style.use_style()
+
+# %% [markdown]
+# ## What was read
+
+# %% tags=["hide-input"]
+dataset = read_dataset(path, kind, percent, options)
+observed = dataset.rows.rename(columns=str)
+n, dimension = observed.shape
+are_losses = dataset.kind == "losses"
+if n < FEWEST_ROWS + 10:
+    raise ValueError(f"a fit and its check need {FEWEST_ROWS + 10} rows, and there are {n}")
+if scenarios * dimension > 10**8:
+    raise ValueError(f"scenarios is at most {10**8 // dimension:,} with {dimension} columns")
+can_filter = dataset.dated and not are_losses and n >= 500
+if garch and not can_filter:
+    raise ValueError("garch needs 500 or more dated prices or returns")
+
+if isinstance(weights, dict):
+    weights = {str(name): weight for name, weight in weights.items()}
+elif weights is None and are_losses:
+    weights = np.ones(dimension)
+layout = Layout(observed.columns, flat=False)
+weights = Portfolio.checked(weights, "losses", layout, dimension).weights
+sign = 1 if are_losses else -1
+losses = sign * observed.to_numpy() @ weights
+
+book.table(dataset.sources)
+display(Markdown("\n".join(f"- {note}" for note in dataset.notes)))
+names = pd.Index(map(book.verbatim, observed), name="Name")
+summary = observed.agg(["min", "median", "max"]).T.set_axis(["Least", "Median", "Most"], axis=1)
+summary = summary.assign(Zeros=(observed == 0).sum(), Weight=weights)
+book.table(summary.set_axis(names), ".4g")
+
+# %% [markdown]
+# Returns are simple returns as fractions, so 0.03 is 3%, and every one counts, gain or loss. The
+# portfolio's loss is minus their weighted sum, or the weighted sum of your losses. Every figure
+# below is for one row's span of time, in the unit of the weights or of your losses.
+#
+# ## The tails
+#
+# A tail index $\gamma > 0$ means that the chance of passing $x$ falls as $x^{-1/\gamma}$. From
+# $\gamma = 1/2$ there is no variance, and from 1 no mean. The table has Hill's estimate from each
+# column's largest 5%. It is positive even for a light tail, so trust it only where the plot is
+# level. A column with too few positive values has none.
+
+# %% tags=["hide-input"]
+# A generator of log returns never loses more than everything. But it gives a short position an
+# infinite ES, so such a portfolio is fitted on simple returns.
+of = "losses" if are_losses else "returns" if weights.min() < 0 else "log returns"
+data = np.log1p(observed) if of == "log returns" else observed
+
+
+def short(x):
+    if not np.isfinite(x):
+        return "" if np.isnan(x) else "infinite"
+    return f"{float(f'{x:.3g}'):,.10g}"
+
+
+def with_interval(figures):
+    return figures.map(short).apply(lambda row: "{} ({} to {})".format(*row), axis=1)
+
+
+def has_tail(values):
+    return (values > 0).sum(axis=0) > max(20, n / 20 + 1)
+
+
+indices = pd.DataFrame(index=observed.columns)
+for side, values in {"Losses": sign * data, "Gains": -sign * data}.items():
+    if has_tail(values).any():
+        tails = values.loc[:, has_tail(values)]
+        indices[side] = with_interval(bt.tail_index(tails, "hill", confidence=confidence))
+book.table(indices.fillna("").set_axis(names))
+
+by_weight = observed.columns[np.argsort(-abs(weights), kind="stable")]
+drawn = by_weight[has_tail(sign * data[by_weight])][:6]
+if len(drawn):
+    book.figure(
+        plots.hill_plot(sign * data[drawn]),
+        "your-hill-plot",
+        caption="""Hill's estimate of the tail index from the $k$ largest losses, with its 90% band,
+        for up to six columns of most weight. A power tail shows as a level stretch.""",
+        alt="For each column, a line in a grey band against the number of largest losses.",
+    )
+
+# %% [markdown]
+# ## The generator
+#
+# **The generator treats rows as independent.** It has no memory of calm and stormy spells, so its
+# figures are for a day drawn at random from the whole period, not for tomorrow.
+
+# %%
+generator = book.cached(bt.fit_generator, data, seed=seed, progress=False)
+
+
+def generate(rows, seed):
+    """Simple returns or losses, as in `observed`."""
+    sample = generator.sample(rows, seed=seed)
+    if are_losses:
+        return sample
+    return np.expm1(sample.clip(upper=700)) if of == "log returns" else sample.clip(lower=-1)
+
+
+# %% tags=["hide-input"]
+generated = generate(max(n, min(200_000, 10**7 // dimension)), seed)
+comparison = {"Largest gap in the cdf": st.ks_2samp(observed, generated, method="asymp").statistic}
+for label, rows in {"data": observed, "generated": generated}.items():
+    comparison[f"99% loss, {label}"] = (sign * rows).quantile(0.99).to_numpy()
+book.trained(pd.DataFrame(comparison, names).map(short))
+
+fig, axes = plt.subplots(1, min(dimension, 2), squeeze=False)
+if has_tail(losses):
+    plots.return_levels(axes[0, 0], losses, {"Generated": sign * generated.to_numpy() @ weights})
+    axes[0, 0].legend()
+axes[0, 0].set(xlabel="passed once in so many rows", ylabel="portfolio's loss")
+if dimension > 1:
+    pair = by_weight[:2]
+    plots.lambda_plot(sign * observed[pair], sign * generated[pair][:20_000], axes[0, 1])
+    axes[0, 1].set(xlabel="$t$", ylabel=r"$\lambda(t)$", title=plots.plain(" and ".join(pair)))
+    axes[0, 1].legend()
+book.figure(
+    fig,
+    "your-generator",
+    caption=r"""The portfolio's loss against its rarity, in the data and as the generator continues
+    it. With two columns or more, the second panel has Kendall's $\lambda$ function of the two of
+    most weight: 0 if they move as one, and the dashed curve if they are independent.""",
+    alt="Observed losses as points along a generated curve, and curves of dependence.",
+)
+
+# %% [markdown]
+# ## Value at risk and expected shortfall
+#
+# The VaR at 0.99 is the loss passed in one row out of 100, and the ES is the mean loss in those
+# rows. The intervals, at `confidence`, include the uncertainty of the fit. They are too narrow if
+# large losses come in spells. The data's own figures stand beside them, where at least five rows
+# lie beyond the level.
+
+# %%
+question = {"level": levels, "weights": weights, "of": of, "seed": seed}
+at_risk = generator.value_at_risk(**question, confidence=confidence)
+shortfall = generator.expected_shortfall(**question, confidence=confidence)
+
+# %% tags=["hide-input"]
+seen_at_risk = np.quantile(losses, levels, method="inverted_cdf")
+seen_at_risk[n * (1 - levels) < 4.999] = np.nan
+excess = np.maximum(losses[:, None] - seen_at_risk, 0).mean(axis=0)
+risk = {
+    "VaR": with_interval(at_risk).to_numpy(),
+    "VaR in the data": map(short, seen_at_risk),
+    "ES": with_interval(shortfall).to_numpy(),
+    "ES in the data": map(short, seen_at_risk + excess / (1 - levels)),
+}
+book.trained(pd.DataFrame(risk, pd.Index(levels, name="Level")))
+
+# %% [markdown]
+# ## A check on rows held out
+#
+# A second generator is fitted without the last quarter of the rows, or without a random quarter if
+# they have no dates. A breach is a held-out loss above its VaR.
+#
+# - **Expected** holds the count at least 19 times in 20, if all rows are independent and alike. For
+#   market data, a count outside it often means that one period was calmer than the other.
+# - **Loss / ES** is the breaches' mean loss over its forecast. It should be near 1.
+# - **Runs, p** is Fisher's test that a breach is no likelier just after another. A small value
+#   says that rows are not independent.
+
+# %% tags=["hide-input"]
+order = np.arange(n) if dataset.dated else np.random.default_rng(seed).permutation(n)
+split = max(n - n // 4, FEWEST_ROWS)
+earlier, held_out = data.iloc[order[:split]], losses[order[split:]]
+
+
+def check(at_risk, shortfall):
+    """Show the backtest of a VaR and an ES at each level, which may vary by row."""
+    rows = [
+        backtest(held_out, *each, split) for each in zip(levels, at_risk, shortfall, strict=True)
+    ]
+    table = pd.DataFrame(rows, pd.Index(levels, name="Level"))
+    table[["Loss / ES", "Runs, p"]] = table[["Loss / ES", "Runs, p"]].map(short)
+    book.trained(table if dataset.dated else table.drop(columns="Runs, p"))
+    return table
+
+
+forecasts = {}
+if (earlier.nunique() > 1).all():
+    blind = book.cached(bt.fit_generator, earlier, seed=seed, progress=False)
+    forecasts["Independent rows"] = blind.value_at_risk(**question).to_numpy()
+    book.trained(f"Fitted to {split:,} rows, and tested on {n - split:,}.")
+    held_out_check = check(forecasts["Independent rows"], blind.expected_shortfall(**question))
+else:
+    book.trained("**There is no check:** a column varies only in the rows held out.")
+
+# %% [markdown]
+# ## Tomorrow's risk, by GARCH filtering
+#
+# Markets have calm and stormy spells. Write the portfolio's loss as
+# $\mu + \sigma_t Z_t$, where a GJR-GARCH(1, 1) model from `arch` forecasts $\sigma_t$ from earlier
+# days, and fit the generator to the $Z_t$, which are much nearer to independent. The first table
+# is the same backtest: both models are fitted to the earlier rows, and $\sigma_t$ then follows the
+# held-out days one at a time. The second is the forecast for the day after the data, from all
+# rows. Its intervals leave out the error of $\sigma_t$.
+
+
+# %% tags=["hide-input"]
+def filtered(rows):
+    """The mean, the later volatilities and a generator of Z, from the first `rows` losses."""
+    mean, volatility = garch_filter(losses, rows)
+    residuals = (losses[:rows] - mean) / volatility[:rows]
+    shocks = book.cached(bt.fit_generator, residuals, seed=seed, progress=False)
+    return mean, volatility[rows:], (shocks.value_at_risk, shocks.expected_shortfall)
+
+
+if can_filter and garch is not False:
+    try:
+        mean, volatility, measures = filtered(split)
+        daily = [mean + np.outer(measure(levels), volatility[:-1]) for measure in measures]
+        forecasts["GARCH"], garch_check = daily[0], check(*daily)
+
+        mean, (volatility,), measures = filtered(n)
+        tomorrow = [mean + volatility * each(levels, confidence=confidence) for each in measures]
+        table = pd.concat(map(with_interval, tomorrow), axis=1, keys=["Next VaR", "Next ES"])
+        book.trained(table.rename_axis("Level"))
+    except ArithmeticError as reason:
+        book.trained(f"**There is no forecast:** {reason}.")
+else:
+    book.trained("Not run: it needs 500 or more dated prices or returns, and `garch` not False.")
+
+# %% tags=["hide-input"]
+when = observed.index[split:] if dataset.dated else np.arange(n - split)
+nearest = abs(levels - 0.99).argmin()
+fig, ax = plt.subplots()
+ax.plot(when, held_out, ".", color=style.BLACK, markersize=2, label="Held-out loss", zorder=3)
+for label, forecast in forecasts.items():
+    ax.plot(when, np.broadcast_to(forecast[nearest], n - split), linewidth=1.1, label=label)
+ax.set(xlabel="date" if dataset.dated else "row held out", ylabel="portfolio's loss")
+fig.legend(loc="outside upper center", ncols=3, title=f"VaR at {levels[nearest]:g}")
+book.figure(
+    fig,
+    "your-backtest",
+    caption="""The portfolio's losses in the rows held out, against the VaR of models that were
+    fitted without them. A point above a line is a breach.""",
+    alt="Losses as scattered points, a level line above most of them, and any GARCH line.",
+)
+
+# %% [markdown]
+# ## Scenarios
+#
+# Each row of the file is one independent draw from the first generator, unfiltered: simple returns
+# as fractions, or losses in your unit. No file is ever replaced. The example's scenarios are kept
+# only if `scenarios_file` is given.
+
+# %%
+with tempfile.TemporaryDirectory() as scratch:
+    if scenarios_file is None:
+        target = new_file(Path(scratch if path is None else "."), "scenarios", ".csv")
+    write_csv(generate(scenarios, seed + 1), target)
+book.trained(f"{book.verbatim(target.name)} has {scenarios:,} scenarios.")
+
+# %% [markdown]
+# ## Things to try
+#
+# 1. Run the example with `-y "weights: [1, -1]"`: long one index, and short the other. Why is the
+#    VaR so much less than the sum of the two positions' own?
+# 2. Suppose that your held-out check finds too few breaches. Is the generator's tail too heavy?
+#
+# ```{dropdown} Solutions
+# 1. The indices fall together, as the $\lambda$ plot shows, so one position's gain offsets most of
+#    the other's loss. Such a VaR rests on the dependence more than on either tail.
+# 2. Not if its VaR agrees with the data's own over the whole period. Then the held-out rows were
+#    calmer than the rest, and the GARCH backtest, which follows the volatility, should do better.
+# ```
