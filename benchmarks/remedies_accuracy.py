@@ -7,10 +7,10 @@ from remedies_cases import CASES, CONTROLS, measure
 from studies import LIBRARY, resume, source_hash
 
 # No setting of the library was chosen on these seeds.
-SEEDS = range(2000, 2005)
-POSITIVE_ONLY = ["ev-gan", "extreme-vae"]
+SEEDS = range(3000, 3006)
+# "gan" takes any sign, but is here only as the counterpart of "ev-gan".
+POSITIVE_ONLY = ["gan", "ev-gan", "extreme-vae"]
 ANY_SIGN = [
-    "gan",
     "preprocessed-gan",
     "pareto-gan",
     "tail-gan",
@@ -46,5 +46,5 @@ if __name__ == "__main__":
         and (law.has_variance or model != "tail-gan")
     ]
     records = pd.DataFrame(resume("remedies_accuracy", jobs, measure, source_hash(source_files())))
-    columns = ["quantile", "portfolio", "quadrant", "joint", "cdf_gap", "cpu_seconds"]
+    columns = ["quantile", "index", "portfolio", "quadrant", "joint", "cdf_gap", "cpu_seconds"]
     print(records.groupby(["case", "model"], sort=False)[columns].mean().round(3).to_string())

@@ -86,17 +86,20 @@ def truth(case: str) -> dict[str, np.ndarray]:
         "corner": corner,
         "quadrant": quadrant_quantiles(rows, corner),
         "risks": portfolio_risks(rows),
+        "index": bt.tail_index(rows, "hill", 0.999),
         "joint": np.array(joint_exceedance(rows, 0.999)),
         "rows": rows[:100_000].copy(),
     }
 
 
 def scores(case: str, rows: np.ndarray) -> dict:
+    """Errors against the true law, which notebooks/extremes/remedies.py defines."""
     true = truth(case)
     log_ratios = np.log(np.quantile(rows, LEVELS, axis=0) / CASES[case].quantiles)
     found = {
         "log_ratios": log_ratios.mean(axis=1),
         "quantile": abs(log_ratios[-1]).mean(),
+        "index": abs(bt.tail_index(rows, "hill", 0.999) - true["index"]).mean(),
         "quadrant": abs(np.log(quadrant_quantiles(rows, true["corner"]) / true["quadrant"])).mean(),
         "joint": abs(joint_exceedance(rows, 0.999) - true["joint"]),
         "cdf_gap": st.ks_2samp(true["rows"], rows[:100_000], method="asymp").statistic.max(),

@@ -7,6 +7,7 @@ import pytest
 import scipy.stats as st
 
 import bulktail as bt
+from bulktail.extremes.models import MODELS
 
 SAVED = Path(__file__).parent / "saved" / "v1"
 
@@ -32,8 +33,11 @@ def test_a_law_with_an_atom():
     assert law.chf(1.0, 0.5) == pytest.approx(np.exp(0.5 * ((1 - 1j) ** -3 - 1)), abs=1e-3)
 
 
-@pytest.mark.parametrize("model", ["gan", "ev-gan"])
+@pytest.mark.parametrize("model", MODELS)
 def test_a_generator_of_burr_pairs(model):
-    sample = bt.load(SAVED / f"{model}.safetensors").sample(20_000, seed=0)
+    """A new model needs a file: its fit to burr_sample(10_000, 0.5, (-1, -1), 2, seed=0)."""
+    generator = bt.load(SAVED / f"{model}.safetensors")
+    sample = generator.sample(20_000, seed=0)
+    assert generator.model == model
     assert list(sample.columns) == ["a", "b"]
     assert st.kstest(sample, st.burr12(2, 1).cdf, axis=0).statistic.max() < 0.04

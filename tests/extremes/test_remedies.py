@@ -1,5 +1,7 @@
 """The remedies' mathematics against known answers, and their contract on shortened training."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -12,6 +14,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 import bulktail as bt
 from bulktail.extremes.models import MODELS
 from bulktail.extremes.networks import latent
+from bulktail.extremes.networks.columns import hill_indices
 from bulktail.extremes.networks.noise import Noise
 from bulktail.extremes.simulated import burr_sample
 from bulktail.extremes.tables import as_matrix
@@ -24,6 +27,7 @@ each_model = pytest.mark.parametrize("model", REMEDIES)
 DATA = burr_sample(400, 0.4, (-1, -2), 2, seed=0)
 FRAME = pd.DataFrame(DATA, columns=["a", "b"])
 CPU = torch.device("cpu")
+SAVED = Path(__file__).parents[1] / "saved" / "v1"
 
 
 @pytest.fixture
@@ -128,6 +132,12 @@ def test_each_column_of_a_pareto_gan_has_its_own_index():
     assert np.log(further / near) / np.log(1e3) == pytest.approx([0.25, 1], rel=0.02)
 
 
+@pytest.mark.parametrize("shift", [-1e4, -3, 3, 1e4])
+def test_a_shift_does_not_hide_a_heavy_tail(shift):
+    column = grid(st.t(2), 10_000)[:, None]
+    assert hill_indices(column + shift) == pytest.approx(0.5, abs=0.03)
+
+
 def test_exceed_gan_gives_whole_rows_and_remakes_only_those_past_its_thresholds(short_fit):
     generator = short_fit(burr_sample(4000, 0.5, (-1, -1), 2, seed=1), "exceed-gan", steps=400)
     rows = generator.sample(20_000, seed=0)
@@ -156,6 +166,26 @@ def test_a_saved_model_draws_the_same_rows(short_fit, tmp_path, model):
         assert type(rows) is type(data)
         assert rows.equals(generator.sample(300, seed=1))
         assert (np.isfinite(rows) & (rows > 0)).all(axis=None)
+
+
+@each_model
+def test_the_risk_figures_of_a_fit_are_near_those_of_its_burr_law(monkeypatch, model):
+    monkeypatch.setattr("bulktail.extremes.risk.bootstrap._EVENTS", 1000)
+    generator, law = bt.load(SAVED / f"{model}.safetensors"), st.burr12(2, 1)
+    assert generator.quantile(0.9).tolist() == pytest.approx([3, 3], rel=0.1)
+    assert generator.value_at_risk(0.9, {"a": 2}) == pytest.approx(6, rel=0.1)
+    shortfall = law.expect(lb=3, conditional=True)
+    assert generator.expected_shortfall(0.9, {"b": 1}) == pytest.approx(shortfall, rel=0.25)
+    both = 1 - 2 * 0.9 + 0.9 ** (2**0.5)
+    assert generator.joint_exceedance([3, 3]) == pytest.approx(both, rel=0.2)
+
+
+@each_model
+def test_an_interval_comes_from_refits(monkeypatch, short_fit, model):
+    monkeypatch.setattr("bulktail.extremes.risk.bootstrap._EVENTS", 200)
+    generator = short_fit(FRAME, model)
+    figure = generator.value_at_risk(0.8, confidence=0.9).loc[0.8]
+    assert figure.low < figure.estimate == generator.value_at_risk(0.8) < figure.high < np.inf
 
 
 @each_model
@@ -198,10 +228,10 @@ def test_a_step_stays_on_its_device_and_reads_nothing_back(model):
     ("model", "column", "message"),
     [
         *((model, FRAME.b.mask(FRAME.index == 3, 1e12), "logarithm") for model in REMEDIES),
-        ("pareto-gan", grid(st.pareto(0.45), 400), "index of 2 or more.*preprocessed-gan"),
-        ("tail-gan", grid(st.pareto(0.5), 400), "shortfall over 10 times.*pareto-gan"),
-        ("exceed-gan", FRAME.b - 10, "positive threshold.*pareto-gan"),
-        ("extreme-vae", FRAME.b - 1, "negative values.*pareto-gan"),
+        ("pareto-gan", grid(st.pareto(0.45), 400), "index of 2 or more.*name no model"),
+        ("tail-gan", grid(st.pareto(0.5), 400), "shortfall over 10 times.*Name no model"),
+        ("exceed-gan", FRAME.b - 10, "positive threshold.*name no model"),
+        ("extreme-vae", FRAME.b - 1, "negative values.*name no model"),
         ("extreme-vae", FRAME.b.mask(FRAME.index < 20, 0), "2% of zeros"),
         ("extreme-vae", FRAME.b + 1000, "too narrow.*Subtract"),
     ],

@@ -36,7 +36,7 @@ class ExceedGan(PreprocessedGan):
             thresholds <= 0,
             layout,
             f"needs a positive threshold for 'exceed-gan', but {SHARE:.0%} of the rows pass every "
-            "column's only if it is zero or less. Pass positive losses, or use model='pareto-gan'",
+            "column's only if it is zero or less. Pass positive losses, or name no model",
         )
         passing = values[(values >= thresholds).all(axis=1)]
         excess = {"thresholds": thresholds, "mean_excess": np.log(passing / thresholds).mean(0)}

@@ -34,7 +34,7 @@ class ExtremeVae(NeuralModel):
             (values < 0).any(axis=0) | ((values == 0).mean(axis=0) > MOST_ZEROS),
             layout,
             f"has negative values or over {MOST_ZEROS:.0%} of zeros, and 'extreme-vae' generates "
-            "only positive ones. Pass positive losses, or use model='pareto-gan'",
+            "only positive ones. Pass positive losses, or name no model",
         )
         columns, units = values.shape[1], robust_units(values)
         refuse(

@@ -29,7 +29,7 @@ class ParetoGan(EnergyGan):
             indices >= HEAVIEST,
             layout,
             f"has a tail index of {HEAVIEST} or more, at which the objective of 'pareto-gan' is "
-            "infinite. Use model='preprocessed-gan', or fit a root of the column",
+            "infinite. Fit a root of the column, or name no model",
         )
         indices = indices.astype(np.float32)
         power = {"indices": indices, "power.log_knee": np.full_like(indices, -1.5)}

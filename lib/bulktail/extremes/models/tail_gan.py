@@ -1,7 +1,8 @@
 """Tail-GAN (Cont, Cucuringu, Xu and Zhang, 2025), for fixed portfolios of the columns.
 
-The generated rows' value at risk and expected shortfall are scored as forecasts for the data. That
-score says nothing of the bulk, so the plain GAN's objective stays beside it.
+The generated rows' value at risk and expected shortfall are scored as forecasts for the data. They
+are read off the sorted batch, as in the authors' generator-only variant. That score says nothing of
+the bulk, so the plain GAN's objective stays beside it.
 """
 
 import numpy as np
@@ -17,7 +18,8 @@ from bulktail.extremes.training.scores import W, energy_score, joint_score, var_
 
 LEVEL = 0.05
 _MIXED_PORTFOLIOS = 8
-_TAIL_BATCH = 2 * BATCH
+#: About the authors' 1,000. A smaller batch's ES is so noisy that the score shrinks the tail.
+_TAIL_BATCH = 4 * BATCH
 _SCORE_WEIGHT = 0.3
 _LEAST_VAR = 1e-3
 
@@ -40,7 +42,7 @@ class TailGan(EnergyGan):
             too_heavy.reshape(2, -1)[:, :columns].any(axis=0),
             layout,
             f"has an expected shortfall over {W:g} times its value at risk, where the score of "
-            "'tail-gan' no longer points to the truth. Use model='pareto-gan'",
+            "'tail-gan' no longer points to the truth. Name no model: the default takes it",
         )
         kept = ~too_heavy & (var < -_LEAST_VAR)
         # The score is quadratic: unscaled, the riskiest portfolio would drown the others.

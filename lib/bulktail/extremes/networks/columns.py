@@ -8,6 +8,8 @@ from bulktail.extremes.tails import tail_index
 #: In interquartile ranges. Further out, the bulk is lost beside such a value in single precision.
 FARTHEST = 1e8
 _LIGHTEST_INDEX = 0.02
+#: In interquartile ranges. A zero further than this from the median is no natural origin.
+_NEAR_ZERO = 5
 
 
 def robust_units(values: np.ndarray) -> dict[str, np.ndarray]:
@@ -18,9 +20,12 @@ def robust_units(values: np.ndarray) -> dict[str, np.ndarray]:
 
 
 def hill_indices(values: np.ndarray) -> np.ndarray:
-    """Hill's estimate for each column, from its n^0.6 largest absolute values."""
-    level = 1 - len(values) ** -0.4
-    return np.maximum(tail_index(abs(values), "hill", level), _LIGHTEST_INDEX)
+    """Hill's estimate for each column, from its n^0.6 values furthest from zero or the median."""
+    units = robust_units(values)
+    # Measured from a distant zero, any tail would look light.
+    shifted = (units["sign"] == 0) | (abs(units["centre"]) > _NEAR_ZERO * units["spread"])
+    distances = abs(values - np.where(shifted, units["centre"], 0))
+    return np.maximum(tail_index(distances, "hill", 1 - len(values) ** -0.4), _LIGHTEST_INDEX)
 
 
 def refuse(failing: np.ndarray, layout: Layout, reason: str) -> None:
