@@ -1,0 +1,271 @@
+# %% [markdown]
+# # The default generator: its tails
+#
+# **With $n$ observations, how well can we know the value that is passed once in $10n$?** A
+# practitioner fits a generalised Pareto law to the peaks over a threshold (POT). This chapter
+# builds the margins of `bt.fit_generator(data)`, and measures them beside POT's on laws whose
+# quantiles are known. {doc}`dependence` then joins the columns.
+#
+# ## A bounded network for the slope
+#
+# Call $t = -\log P(X > x)$ the *depth* of a value $x$. A power tail is a straight line of
+# $y = \log x$ against $t$, and its slope is the tail index. EV-GAN's idea is to learn a bounded
+# function that tends to this index, since a network can approximate that and cannot approximate
+# the quantile itself. We keep the idea:
+#
+# $$
+# \log \frac{dy}{dt} = s(t) + \sum_k w_k\, \phi_k(t),
+# $$
+#
+# where the fixed shape $s$ and the units $\phi_k$ level off with depth. Three things change.
+#
+# **No adversary.** By Rényi's representation, the rise of $y$ between two order statistics is close
+# to a gamma variable, with mean $dy/dt$ times their gap in depth. So the weights have a likelihood.
+# With a normal prior, their posterior takes three Newton steps on about thirty blocks of ranks.
+#
+# **Many readings.** $\log x$ is the right scale only for a power of $x$ itself. A shifted power is
+# straight in $\log(x - a)$, an exponential tail in $x$, and a bounded one in $-\log(b - x)$. We try
+# them all, on a grid of origins $a$ and ends $b$.
+#
+# **No choice.** Every network is fitted to every reading, about 11,000 pairs in one batch, and the
+# curves are averaged by their evidence. The networks range from rigid shapes, which can use 80% of
+# the data, to hinged ones, which ignore all but the largest values. So the average also stands in
+# for the choice of a threshold.
+#
+# The result replaces the top 5% of a column, and a second fit the bottom 5%. Between them, the
+# quantile function interpolates the data.
+#
+# ## Three tails, thirty samples each
+
+# %%
+import json
+from pathlib import Path
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+import scipy.stats as st
+from arch.data import sp500
+
+import bulktail as bt
+from bulktail import book, style
+
+style.use_style()
+laws = {"Fréchet 3": st.invweibull(3), "Student 5": st.t(5), "Exponential": st.expon()}
+rows, rarities = 2000, np.geomspace(20, 1e5, 30)
+
+
+def ours(data):
+    return bt.fit_generator(data, seed=0).quantile(1 - 1 / rarities)
+
+
+def pot(data):
+    threshold = np.quantile(data, 0.95)
+    excess = st.genpareto(*st.genpareto.fit(data[data > threshold] - threshold, floc=0))
+    return threshold + excess.isf(np.minimum(20 / rarities, 1))
+
+
+ratios = {}
+for name, law in laws.items():
+    samples = law.rvs((30, rows), random_state=np.random.default_rng([0, len(name)]))
+    for method in (pot, ours):
+        ratios[name, method] = np.array([method(data) for data in samples]) / law.isf(1 / rarities)
+
+# %% tags=["hide-input"]
+fig, axes = plt.subplots(1, 3, sharey=True)
+for ax, name in zip(axes, laws, strict=True):
+    for method, label, colour in [(pot, "POT", style.PURPLE), (ours, "Default", style.GREEN)]:
+        low, middle, high = np.quantile(ratios[name, method], [0.1, 0.5, 0.9], axis=0)
+        ax.fill_between(rarities, low, high, color=colour, alpha=0.25, lw=0)
+        ax.loglog(rarities, middle, color=colour, label=label)
+    ax.axhline(1, color=style.BLACK, lw=0.8)
+    ax.axvline(rows, color=style.GREY, lw=0.8, ls=":")
+    ax.set(title=name, xlabel="passed once in")
+axes[0].set_yticks([0.5, 0.7, 1, 1.5, 2], labels=["0.5", "0.7", "1", "1.5", "2"])
+axes[0].set_yticks([], minor=True)
+axes[0].set_ylabel("estimated / true quantile")
+axes[0].legend(loc="upper left")
+book.figure(
+    fig,
+    "default-three-tails",
+    caption="""Quantiles estimated from 2,000 observations, over the true ones: the median and the
+    middle 80% of 30 samples. Right of the dotted line, they lie beyond the data.""",
+    alt="Three panels of bands that widen to the right. The default's are narrower than POT's.",
+)
+spreads = {key: np.sqrt(np.mean(np.log(ratio[:, -1]) ** 2)) for key, ratio in ratios.items()}
+assert all(spreads[name, ours] < spreads[name, pot] for name in laws)
+
+# %% [markdown]
+# ## Two hundred samples of each of many laws
+#
+# `make full ONLY=margins` gives both methods the same 200 samples of each law, and scores the
+# root-mean-square log error of the quantile at $1 - 0.1/n$.
+#
+# The prior over networks was itself fitted, to other samples of the Burr grid and of about forty
+# more laws, which `benchmarks/margins_cases.py` lists. The wider family shares their kinds but not
+# their parameters, and the networks include the Burr, Fréchet, Student and inverse gamma shapes.
+# Those groups show what the method does when a law is like one that it knows. The *unseen* group
+# played no part in the design, so it is the fairer guide to real data.
+
+# %% tags=["hide-input"]
+results = Path("../../data/results")
+study = pd.read_json(results / "margins_accuracy.json", precise_float=True)
+study["ratio"] = study["error"] / study["pot_error"]
+groups = study.groupby("group", sort=False)
+summary = pd.DataFrame(
+    {
+        "Cases": groups.size(),
+        "Geometric mean": groups["ratio"].agg(st.gmean),
+        "Its standard error": groups["ratio"].agg(st.gmean)
+        * groups["log_ratio_deviation"].agg(lambda each: np.linalg.norm(each) / len(each)),
+        "Best": groups["ratio"].min(),
+        "Worst": groups["ratio"].max(),
+    }
+).rename_axis("Our error over POT's")
+book.table(summary, ".2f")
+
+# %% tags=["hide-input"]
+names = list(study["case"].unique())
+fig, ax = plt.subplots(figsize=(6.5, 7))
+for size, marker, colour, shift in [
+    (1000, "s", style.ORANGE, -0.17),
+    (10_000, "o", style.BLUE, 0.17),
+]:
+    part = study[study["rows"] == size]
+    reach = part["ratio"].to_numpy() * abs(np.expm1(np.outer([-2, 2], part["log_ratio_deviation"])))
+    places = part["case"].map(names.index) + shift
+    ax.errorbar(
+        part["ratio"],
+        places,
+        xerr=reach,
+        fmt=marker,
+        ms=3.5,
+        lw=1,
+        color=colour,
+        label=f"$n$ = {size:,}",
+    )
+for group, first in groups["case"].first().items():
+    ax.axhline(names.index(first) - 0.5, color="0.85", lw=0.8)
+    ax.text(
+        0.99,
+        names.index(first) - 0.3,
+        group,
+        ha="right",
+        va="top",
+        transform=ax.get_yaxis_transform(),
+    )
+ax.axvline(1, color=style.BLACK, lw=0.8)
+ax.set(xlim=(0, 1.9), ylim=(len(names) - 0.5, -0.5), xlabel="our error / POT's error")
+ax.set_yticks(range(len(names)), labels=names)
+ax.legend(loc=(0.76, 0.82))
+book.figure(
+    fig,
+    "default-against-pot",
+    caption="""The default generator's error in the quantile at $1 - 0.1/n$, as a share of POT's,
+    with two standard errors. Each point is 200 paired samples. Left of the line, ours is smaller.
+    A Burr law is named by its $\\gamma$ and $\\rho$.""",
+    alt="A dot plot with a row for each law. Most dots are well left of the line at one.",
+)
+
+# %% [markdown]
+# ## Is a light tail left light?
+#
+# EV-GAN continues every tail as a power. Here the readings for light and bounded tails compete with
+# the others, and the fitted index is their average. These are its median and 90% range over the 200
+# samples:
+
+# %% tags=["hide-input"]
+light = study[study["group"] == "Light or bounded"].copy()
+light["fitted"] = [
+    f"{middle:z.2f} ({low:z.2f} to {high:z.2f})" for low, middle, high in light["index"]
+]
+shown = light.pivot_table("fitted", "case", "rows", aggfunc="first", sort=False)
+shown.columns = [f"$n$ = {size:,}" for size in shown.columns]
+shown.insert(0, "True index", light.groupby("case")["true_index"].first())
+book.table(shown.rename_axis("Law"), ".1f")
+
+# %% [markdown]
+# The lognormal is the hard case. Its index is 0, yet over the range of any sample it is as steep as
+# a power, and only a long sample shows it bending. POT is misled in the same way.
+#
+# ## Real columns
+#
+# Daily returns have two tails, of different weight. Each gets its own fit.
+
+# %%
+returns = bt.log_returns(sp500.load()["Adj Close"])
+generator = book.cached(bt.fit_generator, returns, seed=0)
+levels = st.norm.cdf(np.linspace(-4.3, 4.3, 87))
+band = generator.quantile(levels, confidence=0.9)
+
+# %% tags=["hide-input"]
+fig, ax = plt.subplots(figsize=(5.5, 3.4))
+scores = st.norm.ppf(levels)
+ax.fill_between(scores, 100 * band["low"], 100 * band["high"], color=style.GREEN, alpha=0.25, lw=0)
+ax.plot(scores, 100 * band["estimate"], color=style.GREEN, label="Default generator")
+observed = st.norm.ppf((np.arange(len(returns)) + 0.5) / len(returns))
+ax.plot(observed, 100 * np.sort(returns), ".", color=style.BLACK, ms=2.5, label="Data")
+ax.set(xlabel="normal score of the probability", ylabel="daily log return (%)")
+ax.legend()
+book.figure(
+    fig,
+    "default-sp500-quantiles",
+    caption="""The quantile function of the S&P 500's daily returns, 1999 to 2018, with its 90%
+    band. A normal law would be a straight line.""",
+    alt="Black points on an S-shaped green curve, which continues past them at both ends.",
+)
+assert st.ks_2samp(returns, generator.sample(200_000, seed=0)).statistic < 0.01
+
+# %% [markdown]
+# Other columns have ties. A value that recurs keeps its frequency, and no tail is fitted through a
+# spike such as the zeros of a rain gauge. Values that tie only through rounding are spread out
+# again before the fit. A column of one sign keeps that sign, and one of whole numbers stays whole.
+#
+# `make full ONLY=heavy` fits three tables that have all of these features ({doc}`/data/README`):
+# Danish fire losses, liability claims and their expenses, and daily rainfall. It draws a million
+# rows from each. This is the first of its three seeds:
+
+# %% tags=["hide-input"]
+fits = json.loads((results / "heavy_accuracy.json").read_text())
+heavy = pd.json_normalize(fits, "columns", ["rows", "seed"])
+assert all(fit["finite"] for fit in fits)
+assert (heavy["least"] >= 0).all()
+assert (heavy["beyond_record"] > 0).all()
+first = heavy[heavy["seed"] == 0].set_index("column").rename_axis("Column")
+cells = {
+    "Rows": "{rows:,}",
+    "Tail index (90%)": "{estimate:.2f} ({low:z.2f} to {high:.2f})",
+    "Zeros: data, ours": "{zeros:.1%}, {generated_zeros:.1%}",
+    "Cdf gap": "{cdf_gap:.3f}",
+    "Past the record": "{beyond_record:.2f}",
+    "Held out": "{held_out:.2%}",
+}
+records = first.to_dict("records")
+book.table(
+    pd.DataFrame({k: [v.format(**r) for r in records] for k, v in cells.items()}, first.index)
+)
+
+# %% [markdown]
+# *Past the record* is how many generated values exceed the largest observation, in a sample of the
+# data's size. The true law would give 1 on average, and anything from 0.05 to 3 by the record's own
+# luck. *Held out* is the share of one half of the rows that passes the 99% point of a fit to the
+# other half, over 20 random splits. It should be near 1%.
+#
+# ## Exercises
+#
+# 1. Add 100 to a Fréchet sample. What happens to Hill's estimate of the index, and to the
+#    generator's?
+# 2. Why can no method be safe at $1 - 0.1/n$ for every law?
+#
+# ````{dropdown} Solutions
+# 1. Hill's estimate collapses, because $\log(100 + x)$ is nearly flat over the data. The
+#    generator's changes little: it also tries readings whose origin is near 100.
+#
+#    ```python
+#    data = 100 + st.invweibull(2).rvs(10_000, random_state=0)
+#    print(bt.tail_index(data, "hill"), bt.fit_generator(data, seed=0).tail_index())
+#    ```
+# 2. Change a law in any way beyond its quantile at $1 - 0.2/n$. A sample of $n$ misses that region
+#    with probability $e^{-0.2}$, or 82%, so it usually cannot tell the two laws apart. Every
+#    extrapolation rests on the tail being smooth.
+# ````
