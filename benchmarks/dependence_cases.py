@@ -1,4 +1,4 @@
-"""Copulas whose answers are known, and the vine that the default generator is measured beside.
+"""Copulas whose answers are known.
 
 A sampler takes a number of rows and a numpy generator, and returns exactly uniform margins.
 """
@@ -7,7 +7,6 @@ from collections.abc import Callable
 from functools import partial
 
 import numpy as np
-import pyvinecopulib as pv
 from scipy.special import ndtr, stdtr
 
 from bulktail.extremes.simulated import burr_sample
@@ -104,18 +103,29 @@ UNUSUAL: dict[str, Sampler] = {
     "Switching": switching,
 }
 
-#: How a vine is fitted. "quick" inverts Kendall's tau, for sizes at which the likelihood is slow.
-VINES = {
-    "vine": {"family_set": pv.parametric},
-    "kernel vine": {
-        "family_set": pv.all,
-        "nonparametric_method": "quadratic",
-        "selection_criterion": "aic",
-    },
-    "quick vine": {"family_set": pv.itau, "parametric_method": "itau"},
+
+def groups(rows, rng) -> np.ndarray:
+    """Three independent groups of four columns, each with its own shock and its own tails."""
+    return np.hstack([family(name, 4)(rows, rng) for name in ("Gumbel", "Clayton", "Student")])
+
+
+def _uneven(columns: int) -> np.ndarray:
+    """Correlations of both signs, from more factors than the mixture has free axes."""
+    loadings = np.random.default_rng(0).standard_normal((columns, 8))
+    covariance = loadings @ loadings.T + np.eye(columns)
+    return covariance / np.sqrt(np.outer(covariance.diagonal(), covariance.diagonal()))
+
+
+#: Named "<family> <columns>".
+FAMILIES = {
+    f"{name} {columns}": family(name, columns)
+    for columns in (2, 6, 16, 64)
+    for name in ("Gumbel", "Student", "Gaussian")
 }
-
-
-def fit_vine(data: np.ndarray, kind: str, **controls) -> pv.Vinecop:
-    controls = {"selection_criterion": "bic"} | VINES[kind] | controls
-    return pv.Vinecop.from_data(pv.to_pseudo_obs(data), pv.FitControlsVinecop(**controls))
+OTHERS: dict[str, Sampler] = {
+    "Clayton": family("Clayton", 2),
+    "Frank": family("Frank", 2),
+    "Uneven Student": partial(elliptical, _uneven(10), 4),
+    "Groups": groups,
+}
+CASES = FAMILIES | UNUSUAL | OTHERS

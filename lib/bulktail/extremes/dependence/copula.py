@@ -33,7 +33,7 @@ class Copula:
     ) -> Self:
         values = values[rng.choice(len(values), min(len(values), MOST_ROWS), replace=False)]
         kept, source, signs = distinct_columns(values)
-        arrays = train(untied_scores(values.T[kept], rng), rng, device, progress)
+        arrays = train(*untied_scores(values.T[kept], rng), rng, device, progress)
         return cls(arrays | {"source": source, "signs": signs}, device)
 
     @property

@@ -21,27 +21,43 @@ class Mixture(NamedTuple):
     root: Tensor
 
     def log_density(self, columns: Tensor, points: Tensor) -> Tensor:
-        """For each block of `columns` (blocks, width), at `points` (blocks, width, rows)."""
+        """For each block of `columns` (blocks, width), at `points` (blocks, width, rows).
+
+        Only the work on each point is done in the points' precision.
+        """
         width, root = columns.shape[1], self.root[:, columns]
         unit = torch.eye(width, dtype=root.dtype, device=root.device)
         lower = torch.linalg.cholesky_ex(root @ root.mT + _RIDGE * unit).L
         whiten = torch.linalg.solve_triangular(lower, unit, upper=False)
         skew = whiten @ self.skew[:, columns, None]
-        white = whiten @ (points - (self.centre - self.skew)[:, columns, None])
+        origin = whiten @ (self.centre - self.skew)[:, columns, None]
         freedom = self.freedom[:, None, None]
         order = freedom + width
         constant = (
             self.log_shares[:, None, None]
             + torch.lgamma(order / 2)
             - torch.lgamma(freedom / 2)
-            + freedom / 2 * freedom.log()
-            - width / 2 * math.log(math.pi)
+            - width / 2 * (math.pi * freedom).log()
             - lower.diagonal(dim1=-2, dim2=-1).log().sum(-1, keepdim=True)
             - skew.square().sum(-2) / 2
         )
-        radius = (white * white).sum(-2) + freedom
-        lean = (white * (skew / (2 * order[..., None].sqrt()))).sum(-2) * radius.rsqrt()
-        return (constant - order / 2 * radius.log() + _log_tilt(lean, order)).logsumexp(0)
+        unit_length = freedom[..., None].rsqrt()
+        whiten, origin, skew, constant, order = (
+            part.to(points.dtype)
+            for part in (
+                whiten * unit_length,
+                origin * unit_length,
+                skew / (2 * order[..., None].sqrt()),
+                constant,
+                order,
+            )
+        )
+        white = (whiten * points if width == 1 else whiten @ points) - origin
+        radius = (white * white).sum(-2)
+        lean = (white * skew).sum(-2) * (1 + radius).rsqrt()
+        logs = constant - order / 2 * radius.log1p() + _log_tilt(lean, order)
+        # Far smaller shares would be subnormal numbers, which are slow.
+        return torch.maximum(logs, logs.detach().amax(0) - 30).logsumexp(0)
 
     def margins(self, knots: int, depth: float) -> "Margins":
         """Tables that reach past a probability of exp(-depth) on either side."""
@@ -65,7 +81,7 @@ class Mixture(NamedTuple):
         below, above = masses.cumsum(1)[:, :-1], masses.flip(1).cumsum(1).flip(1)[:, 1:]
         scores = torch.special.ndtri(torch.minimum(below, above).clamp(min=1e-100))
         scores = torch.where(below < above, scores, -scores)
-        return Margins(*(part[:, None] for part in (middle, scale, end)), scores)
+        return Margins(middle[:, None], scale[:, None], end[:, None], scores)
 
 
 class Margins(NamedTuple):
@@ -100,7 +116,7 @@ def look_up(tables: Tensor, places: Tensor) -> Tensor:
 
 
 def _log_tilt(lean: Tensor, order: Tensor) -> Tensor:
-    """log E exp(2 sqrt(order) lean R), with R^2 chi-squared, by Laplace's method to second order."""
+    """log E exp(2 sqrt(order) lean R) for a chi variable R, by Laplace's method to second order."""
     peak = lean + (lean * lean + 1).sqrt()
     square = peak * peak
     rest = 1 / (1 + square)

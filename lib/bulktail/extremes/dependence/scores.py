@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 from scipy.stats import rankdata
 
-_SWEEPS = 30
+_FEWEST_SWEEPS, _MOST_SWEEPS, _DRAWS = 20, 200, 3_000_000
 
 
 def distinct_columns(values: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -13,14 +13,19 @@ def distinct_columns(values: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.nda
     signs = np.where(ranks[np.arange(len(ranks)), (ranks != 0).argmax(axis=1)] < 0, -1, 1)
     first: dict[bytes, int] = {}
     orders = (2 * ranks * signs[:, None]).astype(int)
-    leaders = [first.setdefault(order.tobytes(), m) for m, order in enumerate(orders)]
+    # A column that is nearly always zero may be constant in these rows, and has no order.
+    leaders = [
+        first.setdefault(each.tobytes(), m) if each.any() else m for m, each in enumerate(orders)
+    ]
     kept, source = np.unique(leaders, return_inverse=True)
     return kept, source, signs * signs[leaders]
 
 
-def untied_scores(columns: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Normal scores, a row for each column. A tie is an interval of ranks, within which a Gibbs
-    sampler places each value given the other columns: a random order would dilute the dependence.
+def untied_scores(columns: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """Normal scores, a row for each column, and the share of its column that each value ties with.
+
+    A tie is an interval of ranks, within which a Gibbs sampler places each value given the other
+    columns: a random order would dilute the dependence.
     """
     count, rows = columns.shape
     low, high = (
@@ -28,21 +33,22 @@ def untied_scores(columns: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         rankdata(columns, "max", axis=1) / rows,
     )
     scores = ndtri((low + high) / 2)
-    tied = high - low > 1.5 / rows
+    ties = high - low - 1 / rows
+    tied = ties > 0.5 / rows
     if not tied.any():
-        return scores
+        return scores, ties
     scores[tied] = ndtri(rng.uniform(low[tied], high[tied]))
     low, high = ndtri(low), ndtri(high)
     # With few rows for each column, a regression on all the others would fit the noise.
     ridge = (count / rows) ** 2 * np.eye(count)
-    for _ in range(_SWEEPS):
+    for _ in range(np.clip(_DRAWS // tied.sum(), _FEWEST_SWEEPS, _MOST_SWEEPS)):
         precision = np.linalg.inv(scores @ scores.T / rows + ridge)
         for m in np.flatnonzero(tied.any(axis=1)):
             at, spread = tied[m], precision[m, m] ** -0.5
             mean = (scores[m] - precision[m] @ scores * spread**2)[at]
             ends = (np.array([low[m, at], high[m, at]]) - mean) / spread
             scores[m, at] = mean + spread * _truncated_normal(ends, rng)
-    return ndtri((scores.argsort(axis=1).argsort(axis=1) + 0.5) / rows)
+    return ndtri((scores.argsort(axis=1).argsort(axis=1) + 0.5) / rows), ties
 
 
 def reweighted(order: np.ndarray, masses: np.ndarray) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +11,7 @@ from torch import Tensor
 
 from bulktail.extremes.dependence import weights as layout
 from bulktail.extremes.dependence.descent import Descent, Loss
-from bulktail.extremes.dependence.likelihood import Likelihood, choose_blocks
+from bulktail.extremes.dependence.likelihood import Blocks, Likelihood
 from bulktail.extremes.dependence.scores import principal_axes, reweighted
 from bulktail.runtime import progress_bar
 
@@ -19,37 +20,46 @@ _ROUNDS, _STEPS, _SETTLED = 8, 10, 0.3
 _REFITS, _REFIT_STEPS = 20, 4
 _CLUSTERING_ROWS, _CLUSTERING_STEPS = 3000, 40
 _PRIOR_SPREAD, _USUAL_TAIL = 2.0, -2.0
+#: The log likelihood that each weight must earn: between Akaike's price and Schwarz's.
+_PRICE = 2.5
 
 
 class Candidate(NamedTuple):
-    """A fitted mixture. `cost` is half of Schwarz's criterion."""
+    """A fitted mixture. `cost` is the price of its weights, less its log posterior."""
 
     cost: float
+    price: float
     descent: Descent
     prior: Tensor
 
 
 def train(
-    scores: np.ndarray, rng: np.random.Generator, device: torch.device, progress: bool
+    scores: np.ndarray,
+    ties: np.ndarray,
+    rng: np.random.Generator,
+    device: torch.device,
+    progress: bool,
 ) -> dict[str, np.ndarray]:
     """The weights and the basis, and how each bootstrap refit moved them."""
     count, rows = scores.shape
     root, axes = principal_axes(scores, np.ones(rows))
     basis = torch.as_tensor(root @ axes, device=device)
-    blocks = choose_blocks(count, rows, rng)
-    likelihood = Likelihood(scores, np.ones(rows), blocks, basis)
+    likelihood_of = partial(Likelihood, Blocks.choose(count, rows, rng), ties)
+    likelihood = likelihood_of(scores, np.ones(rows), basis)
+    # With the full emphasis, a few far rows could pay for a component.
+    judge = likelihood_of(scores, np.ones(rows), basis, emphasis=0.1)
     with progress_bar(3 + len(_SIZES) + _REFITS, "Fitting the dependence", progress) as bar:
         candidates = []
-        for candidate in _candidates(likelihood, scores, rng):
+        for candidate in _candidates(likelihood, judge, scores, rng):
             candidates.append(candidate)
             bar.update()
-        _, best, prior = min(candidates, key=lambda each: each.cost)
+        _, _, best, prior = min(candidates, key=lambda each: each.cost)
         order, inverse, moves, turns = scores.argsort(axis=1), best.inverse, [], []
         for _ in range(_REFITS):
-            masses = rng.exponential(size=rows)
+            masses = rng.standard_exponential((rows,))
             others = reweighted(order, masses)
             turned = basis.new_tensor(principal_axes(others, masses)[0] @ axes)
-            loss = _posterior(Likelihood(others, masses, blocks, turned), prior)
+            loss = _posterior(likelihood_of(others, masses, turned), prior)
             # Each refit inherits the curvature that the others have learnt.
             refit = Descent(loss, best.weights, inverse)
             for _ in range(_REFIT_STEPS):
@@ -68,28 +78,30 @@ def train(
 
 
 def _candidates(
-    likelihood: Likelihood, scores: np.ndarray, rng: np.random.Generator
+    likelihood: Likelihood, judge: Likelihood, scores: np.ndarray, rng: np.random.Generator
 ) -> Iterator[Candidate]:
-    """A Gaussian, a Student and a skewed copula; then mixtures, for as long as they pay."""
+    """A Gaussian, a Student and a skewed copula; then mixtures, for as long as they pay well."""
+    fit = partial(_fit, likelihood, judge)
     start = layout.zeros(1, likelihood.basis)
     start[:, layout.TAIL] = layout.GAUSSIAN_TAIL
-    yield (gaussian := _fit(likelihood, start, shocks=False, skews=False))
+    yield (gaussian := fit(start, shocks=False, skews=False))
     if len(scores) == 1:
         return
     start = gaussian.descent.weights.clone()
     start[:, layout.TAIL] = _USUAL_TAIL
-    yield (student := _fit(likelihood, start, skews=False))
-    yield (skewed := _fit(likelihood, student.descent.weights))
+    yield (student := fit(start, skews=False))
+    yield (skewed := fit(student.descent.weights))
     least = min(gaussian.cost, student.cost, skewed.cost)
     for size in _SIZES:
-        yield (mixed := _fit(likelihood, _clustered(scores, likelihood.basis, size, rng), least))
-        if not mixed.cost < least:
+        yield (mixed := fit(_clustered(scores, likelihood.basis, size, rng), rival=least))
+        if mixed.cost > least - mixed.price / 2:
             return
         least = mixed.cost
 
 
 def _fit(
     likelihood: Likelihood,
+    judge: Likelihood,
     start: Tensor,
     rival: float = math.inf,
     shocks: bool = True,
@@ -103,19 +115,21 @@ def _fit(
     free[:, layout.SHARE], free[:, layout.TAIL] = len(start) > 1, shocks
     free[:, layout.REST] = len(likelihood.basis) > layout.MOST_AXES
     prior[:, layout.TAIL] = _USUAL_TAIL if shocks else layout.GAUSSIAN_TAIL
-    price = float(free.sum()) * math.log(likelihood.rows) / 2
+    # A copula is blind to each margin's scale and place, so those weights cost nothing.
+    price = _PRICE * (float(free.sum()) - centre.shape[1] * min(len(start), 2))
     # The likelihood is far flatter in the tail and the skew than in the rest.
     skew *= 10
     free[:, layout.TAIL] *= 10
     descent = Descent(_posterior(likelihood, prior), start, len(start) * free.flatten().diag())
-    cost = likelihood.rows * float(descent.value) + price
     for left in reversed(range(_ROUNDS)):
+        before = descent.value
         for _ in range(_STEPS):
             descent.step()
-        before, cost = cost, likelihood.rows * float(descent.value) + price
-        if before - cost < _SETTLED or cost - left * (before - cost) > rival:
+        gain = likelihood.rows * float(before - descent.value)
+        cost = likelihood.rows * float(_posterior(judge, prior)(descent.weights)) + price
+        if gain < _SETTLED or cost - left * gain > rival:
             break
-    return Candidate(cost if math.isfinite(cost) else math.inf, descent, prior)
+    return Candidate(cost if math.isfinite(cost) else math.inf, price, descent, prior)
 
 
 def _posterior(likelihood: Likelihood, prior: Tensor) -> Loss:

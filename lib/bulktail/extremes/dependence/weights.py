@@ -11,7 +11,7 @@ from bulktail.extremes.dependence.mixture import Mixture
 MOST_AXES = 6
 SHARE, TAIL, REST = 0, 1, 2
 #: The weight at which a component is as good as Gaussian.
-GAUSSIAN_TAIL = -9.0
+GAUSSIAN_TAIL = -7.0
 
 
 def parts(weights: Tensor) -> tuple[Tensor, Tensor, Tensor]:
