@@ -103,9 +103,11 @@ class MixtureWithAtoms(Mixture):
 
     def sample(self, n: int, rng: np.random.Generator) -> np.ndarray:
         outcomes, cumulative = np.append(self.positions, np.nan), np.cumsum(self.masses)
-        draws = in_blocks(lambda q: outcomes[np.searchsorted(cumulative, q)], rng.random(n))
-        continuous = np.isnan(draws)
-        draws[continuous] = super().sample(int(continuous.sum()), rng)[:, 0]
+        draws = np.empty(n)
+        for block in np.split(draws, range(BLOCK, n, BLOCK)):
+            block[:] = outcomes[np.searchsorted(cumulative, rng.random(len(block)))]
+            continuous = np.isnan(block)
+            block[continuous] = super().sample(int(continuous.sum()), rng)[:, 0]
         return draws[:, None]
 
     def tail_masses(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
