@@ -21,11 +21,13 @@ parts:
       - file: notebooks/extremes/tail_index_function
       - file: notebooks/extremes/six_indices
       - file: notebooks/extremes/burr
+      - file: notebooks/extremes/your_data
   - caption: "The two together"
     chapters:
       - file: notebooks/closing/three_roads
   - caption: Reference
     chapters:
+      - file: book/files
       - file: book/dimensions
       - file: book/mlp
       - file: data/README

@@ -16,7 +16,7 @@
 # ```yaml
 # path: {Paris: cac.csv, Tokyo: nikkei.csv}
 # weights: {Paris: 0.7, Tokyo: 0.3}
-# levels: [0.975, 0.99]
+# levels: [0.99, 0.999]
 # options: {dayfirst: true}
 # ```
 #
@@ -29,7 +29,7 @@ kind = None  # "prices", "returns", "log returns" or "losses"; None accepts only
 percent = None  # for returns without a % sign: True if 1 means 1%
 options = None  # arguments of the file reader, such as {"column": ["Building", "Contents"]}
 weights = None  # a list, or {name: weight}; None is equal shares of assets, or the sum of losses
-levels = [0.95, 0.99, 0.999]  # of the VaR and ES
+levels = [0.95, 0.99, 0.995]  # of the VaR and ES; rarer ones take longer
 confidence = 0.9  # of the intervals
 garch = None  # filter the volatility; None does so for 500 or more dated returns
 scenarios = 100_000  # rows to write
@@ -37,6 +37,7 @@ scenarios_file = None  # a new file; None is scenarios-1.csv or the next, in the
 seed = 0
 
 # %% tags=["hide-input"]
+import os
 import tempfile
 from pathlib import Path
 from typing import Literal
@@ -46,6 +47,7 @@ import numpy as np
 import pandas as pd
 import scipy.stats as st
 from IPython.display import Markdown, display
+from matplotlib.dates import ConciseDateFormatter
 
 import bulktail as bt
 from bulktail import book, style
@@ -83,6 +85,8 @@ if scenarios_file is not None:
     target = Path(scenarios_file).expanduser()
     if target.exists() or not target.parent.is_dir():
         raise ValueError(f"scenarios_file must be new, in a folder that exists: {scenarios_file!r}")
+if path is not None and not os.access(Path(scenarios_file or "").expanduser().parent, os.W_OK):
+    raise ValueError("the scenarios cannot be written in this folder: pass another scenarios_file")
 style.use_style()
 
 # %% [markdown]
@@ -155,7 +159,8 @@ for side, values in {"Losses": sign * data, "Gains": -sign * data}.items():
     if has_tail(values).any():
         tails = values.loc[:, has_tail(values)]
         indices[side] = with_interval(bt.tail_index(tails, "hill", confidence=confidence))
-book.table(indices.fillna("").set_axis(names))
+if not indices.empty:
+    book.table(indices.fillna("").set_axis(names))
 
 by_weight = observed.columns[np.argsort(-abs(weights), kind="stable")]
 drawn = by_weight[has_tail(sign * data[by_weight])][:6]
@@ -202,7 +207,7 @@ if dimension > 1:
     pair = by_weight[:2]
     plots.lambda_plot(sign * observed[pair], sign * generated[pair][:20_000], axes[0, 1])
     axes[0, 1].set(xlabel="$t$", ylabel=r"$\lambda(t)$", title=plots.plain(" and ".join(pair)))
-    axes[0, 1].legend()
+    axes[0, 1].legend(loc="lower right", fontsize=8, handlelength=1.2)
 book.figure(
     fig,
     "your-generator",
@@ -267,13 +272,14 @@ def check(at_risk, shortfall):
 
 
 forecasts = {}
-if (earlier.nunique() > 1).all():
+try:
     blind = book.cached(bt.fit_generator, earlier, seed=seed, progress=False)
+except ValueError as reason:  # A sparse column may have too few losses without the rest.
+    book.trained(f"**There is no check.** In the {split:,} rows, {book.verbatim(reason)}.")
+else:
     forecasts["Independent rows"] = blind.value_at_risk(**question).to_numpy()
     book.trained(f"Fitted to {split:,} rows, and tested on {n - split:,}.")
     held_out_check = check(forecasts["Independent rows"], blind.expected_shortfall(**question))
-else:
-    book.trained("**There is no check:** a column varies only in the rows held out.")
 
 # %% [markdown]
 # ## Tomorrow's risk, by GARCH filtering
@@ -305,8 +311,8 @@ if can_filter and garch is not False:
         tomorrow = [mean + volatility * each(levels, confidence=confidence) for each in measures]
         table = pd.concat(map(with_interval, tomorrow), axis=1, keys=["Next VaR", "Next ES"])
         book.trained(table.rename_axis("Level"))
-    except ArithmeticError as reason:
-        book.trained(f"**There is no forecast:** {reason}.")
+    except (ArithmeticError, ValueError) as reason:  # Prices that seldom move, for instance.
+        book.trained(f"**There is no forecast:** {book.verbatim(reason)}.")
 else:
     book.trained("Not run: it needs 500 or more dated prices or returns, and `garch` not False.")
 
@@ -318,6 +324,8 @@ ax.plot(when, held_out, ".", color=style.BLACK, markersize=2, label="Held-out lo
 for label, forecast in forecasts.items():
     ax.plot(when, np.broadcast_to(forecast[nearest], n - split), linewidth=1.1, label=label)
 ax.set(xlabel="date" if dataset.dated else "row held out", ylabel="portfolio's loss")
+if dataset.dated:
+    ax.xaxis.set_major_formatter(ConciseDateFormatter(ax.xaxis.get_major_locator()))
 fig.legend(loc="outside upper center", ncols=3, title=f"VaR at {levels[nearest]:g}")
 book.figure(
     fig,

@@ -1,5 +1,12 @@
 import hashlib
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
 
+import matplotlib as mpl
+import nbformat
 import pytest
 
 from bulktail.book.cache import LOAD_FROM, SAVE_TO
@@ -28,3 +35,48 @@ def write_indices():
         return "".join(lines)
 
     return write
+
+
+@pytest.fixture
+def run_cells(request):
+    """Runs the first code cells of the module's TEMPLATE here, with `given` put in by papermill."""
+
+    def run(given, count=None):
+        cells = request.module.TEMPLATE.read_source().cells
+        first, *rest = (cell.source for cell in cells if cell.cell_type == "code")
+        injected = "# Parameters\n" + "".join(f"{k} = {value!r}\n" for k, value in given.items())
+        namespace = {"_ih": [first, injected]}
+        with mpl.rc_context():
+            for source in [first, injected, *rest][:count]:
+                exec(source, namespace)
+        return namespace
+
+    return run
+
+
+@pytest.fixture
+def desk(tmp_path):
+    """A reader's working folder."""
+    (folder := tmp_path / "bureau d'été").mkdir()
+    return folder
+
+
+@pytest.fixture
+def papermill(request, tmp_path, desk):
+    """Runs the module's TEMPLATE at the desk, from an awkward clone, and returns its outputs."""
+
+    def run(*arguments):
+        clone = tmp_path / "mon clône"
+        shutil.copytree(Path(__file__).parents[2] / "lib", clone / "lib")
+        notebook = shutil.copy(request.module.TEMPLATE.committed, clone)
+        command = [sys.executable, "-m", "papermill", notebook, "report.ipynb", *arguments]
+        environment = os.environ | {"PYTHONPATH": str(clone / "lib")}
+        environment["JUPYTER_PATH"] = str(Path(sys.prefix, "share", "jupyter"))
+        environment.pop("MPLBACKEND", None)
+        subprocess.run(command, cwd=desk, env=environment, check=True)
+        cells = nbformat.read(desk / "report.ipynb", 4).cells
+        outputs = [output for cell in cells for output in cell.get("outputs", [])]
+        assert all(output.get("name") != "stderr" for output in outputs)
+        return outputs
+
+    return run

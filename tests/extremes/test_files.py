@@ -305,6 +305,7 @@ def test_a_table_past_the_limits_is_refused(write, monkeypatch):
         "Claims\n\nLoss\n$1.50\n$0.00\n($2.00)\n-$2.00\n",
         "Loss\n150%\n0%\n\N{MINUS SIGN}200%\n-200 %\n",
         ",Loss,Cause\n0,1.5,fire\n1,0,a;b\n2,-2,\n3,-2,flood\n",
+        "Severity,Loss\naverage,1.5\nlow,0\nlow,-2\naverage,-2\n",
         "Date,Loss\n2020-01-03,-2\n2020-01-03,-2\n2020-01-02,0\n2020-01-02,1.5\n",
     ],
 )

@@ -75,6 +75,8 @@ def read_dataset(
             )
     elif kind == "losses":
         rows = complete
+        if isinstance(rows.index, pd.DatetimeIndex) and not _unlike_prices(rows).all():
+            notes.append("**A column moves as a price does,** but `kind` says that it is a loss.")
     else:
         signed = [name for name, record in records.items() if record["unit"] == "%"]
         rows = _simple_returns(complete, kind == "log returns", percent, signed)
@@ -105,7 +107,9 @@ def _check_prices(table: pd.DataFrame) -> None:
 def _simple_returns(
     table: pd.DataFrame, logarithmic: bool, percent: bool | None, signed: list
 ) -> pd.DataFrame:
-    for name in table.columns[(table > 0).all()]:
+    positive = (table > 0).all()
+    # Among other returns, a deposit's may be positive and small.
+    for name in table.columns[positive & (positive.all() | (table.median() > 0.5))]:
         raise ValueError(f"{name!r} is always positive, which returns are not: pass {_KINDS}")
     bare = table.columns.difference(signed, sort=False)  # The reader has divided the others.
     if percent is None:

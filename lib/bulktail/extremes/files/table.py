@@ -58,11 +58,18 @@ def _read(source: Source, joined: bool) -> list[Column]:
 
 def _refuse_summary(sheet: Sheet, numbers: pd.DataFrame) -> None:
     """A row of totals would pass for the largest loss."""
-    sums = numbers.sum().to_numpy()
+    if sheet.date is not None:  # Such a row has no date, and is refused for that.
+        return
+    sums, enough = numbers.sum().to_numpy(), (numbers.fillna(0) != 0).any(axis=1).sum() > 10
     for line in numbers.index[-5:]:
         row = numbers.loc[line].to_numpy()
         rest = sums - numbers.loc[line:].sum().to_numpy()
         agrees = np.isclose(row, rest, rtol=1e-4, atol=0)[~np.isnan(row)]
-        adds_up = len(numbers) > 10 and agrees.all() and np.nansum(abs(row)) > 0
-        if adds_up or any(words(str(cell)) in _SUMMARIES for cell in sheet.cells.loc[line]):
+        adds_up = enough and agrees.all() and np.nansum(abs(row)) > 0
+        # A label that other rows share, such as "average", is a category.
+        labelled = any(
+            words(str(cell)) in _SUMMARIES and (sheet.cells[k] == cell).sum() == 1
+            for k, cell in sheet.cells.loc[line].items()
+        )
+        if adds_up or labelled:
             sheet.source.refuse(f"this row sums up the others: pass skip_lines=[{line}]", line)
