@@ -8,6 +8,7 @@ dependencies:
   - make
   - pip
   # The library, in the lock file's release series, because committed outputs are compared exactly
+  - joblib>=1.4
   - matplotlib-base=3.11
   - numpy=2.4
   - openpyxl>=3.1
@@ -19,7 +20,6 @@ dependencies:
   - tqdm>=4.66
   # The book
   - ipykernel
-  - joblib
   - jupyter-book>=1.0.4,<2
   - jupytext
   - nbformat
@@ -27,6 +27,7 @@ dependencies:
   - papermill
   - pooch
   # Tests
+  - distributed
   - hypothesis
   - mypy
   - pytest
@@ -35,7 +36,6 @@ dependencies:
   - pip:
       # conda-forge lacks these, or has only old releases for this Python.
       - arch==9.0.0
-      - py-pde==0.59.0
       - pyvinecopulib==1.0.1
       - sphinx-mathjax-offline==0.0.2
       - --editable=.
