@@ -2,8 +2,8 @@
 # # Tails of known weight
 #
 # Real data cannot say whether a generator is right about events that they do not contain.
-# Simulated data can. Do the same defaults find a nearly light tail and a very heavy one, and are
-# they right beyond the sample?
+# Simulated data can. Does one training find a nearly light tail and a very heavy one, and is
+# it right beyond the sample?
 #
 # ## Burr pairs
 #
@@ -17,10 +17,14 @@
 # The further $\rho$ is below zero, the sooner the power law sets in. A Gumbel copula with parameter
 # $\mu$ joins the margins, so that Kendall's tau is $1 - 1/\mu$ and extremes come together.
 #
-# Each fit gets a fresh sample of 10,000 pairs. The training is that of the
-# {ref}`previous chapter <training-departures>`, with no option set.
+# Each fit gets a fresh sample of 10,000 pairs. The training is that of
+# {ref}`the six indices <training-departures>`, with no setting changed. We fit each model once for
+# each $\gamma$ here. Five more seeds come from the stored study, which `make full ONLY=extremes`
+# reruns.
 
 # %%
+import re
+
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
@@ -34,15 +38,14 @@ from bulktail.style import GREY, use_style
 use_style()
 
 GAMMAS, RHO, MU = (0.1, 0.5, 0.9), (-1, -2), 2
-SEEDS = {"EV-GAN": range(5), "GAN": range(3)}
+MODELS = {"EV-GAN": "ev-gan", "GAN": "gan"}
 
 samples = {}
 for case, gamma in enumerate(GAMMAS):
-    for seed in SEEDS["EV-GAN"]:
-        data = samples[gamma, "Data", seed] = burr_sample(10_000, gamma, RHO, MU, 10 * case + seed)
-        for name in [name for name in SEEDS if seed in SEEDS[name]]:
-            generator = book.cached(bt.fit_generator, data, model=name.lower(), seed=seed)
-            samples[gamma, name, seed] = generator.sample(1_000_000, seed=seed)
+    data = samples[gamma, "Data"] = burr_sample(10_000, gamma, RHO, MU, seed=10 * case)
+    for name, model in MODELS.items():
+        generator = book.cached(bt.fit_generator, data, model=model, seed=0)
+        samples[gamma, name] = generator.sample(1_000_000, seed=0)
 
 # %% tags=["hide-input"]
 fig, axes = plt.subplots(1, 3, figsize=(7.5, 3))
@@ -50,15 +53,16 @@ rarity = np.geomspace(5, 1e5, 50)
 for ax, gamma in zip(axes, GAMMAS, strict=True):
     truth = burr_quantile(1 - 1 / rarity, gamma, RHO[0])
     ax.plot(rarity, truth, color=GREY, lw=5, alpha=0.5, label="True law")
-    generated = {name: samples[gamma, name, 0][:, 0] for name in SEEDS}
-    plots.return_levels(ax, samples[gamma, "Data", 0][:, 0], generated)
+    generated = {name: samples[gamma, name][:, 0] for name in MODELS}
+    plots.return_levels(ax, samples[gamma, "Data"][:, 0], generated)
     ax.set(title=rf"$\gamma = {gamma}$", xlabel="rarity: one row in")
 axes[0].set_ylabel("quantile of the first margin")
 axes[0].legend()
 book.figure(
     fig,
     "burr-quantiles",
-    caption="The true quantiles, the 10,000 observations and both generators, for the first seed.",
+    caption="""Quantiles of three Burr laws, of 10,000 observations from each, and of both
+    generators fitted to them with one seed.""",
     alt="Three log-log panels. The orange curve stays near the straight grey band of the true law; "
     "the blue one flattens where the data end.",
 )
@@ -69,8 +73,8 @@ book.figure(
 # We score a sample by $|\log(\hat q / q)| / \gamma$, in the worse of its two margins. Dividing by
 # $\gamma$ puts all tails on one scale: a score of 0.4 is a factor $e^{0.4\gamma}$, or 22% at
 # $\gamma = 0.5$. About ten observations lie beyond the 99.9% point, and most samples have none
-# beyond 99.999%. The table gives the median over the seeds (five, or three for the plain GAN), then
-# the range. The rows marked "Data" read the quantile straight off the sample.
+# beyond 99.999%. The table gives the median over the six seeds, then the range. The rows marked
+# "Data" read the quantile straight off the sample.
 
 
 # %%
@@ -83,14 +87,26 @@ def spread(seeds):
     return f"{seeds.median():.2f} ({seeds.min():.2f} to {seeds.max():.2f})"
 
 
-def by_case(measure):
-    rows = {key: measure(sample, key[0]) for key, sample in samples.items()}
-    frame = pd.DataFrame.from_dict(rows, orient="index")
-    return frame.rename_axis([r"$\gamma$", "sample", "seed"]).groupby(level=[0, 1])
+study = pd.read_json("../../data/results/extremes_accuracy.json").set_index(["case", "model"])
+study = study.sort_index()
+
+
+def by_case(measure, field, columns):
+    """`measure` of each sample made here, together with the study's `field` for its seeds."""
+    tables = {}
+    for (gamma, name), rows in samples.items():
+        stored = study.loc[
+            f"gamma {gamma}, rho {list(RHO)}, mu {MU}, n 10000", MODELS.get(name, "gan")
+        ]
+        seeds = stored[field if name in MODELS else f"{field}_of_data"]
+        tables[gamma, name] = pd.DataFrame([measure(rows, gamma), *seeds], columns=list(columns))
+    return pd.concat(tables, names=[r"$\gamma$", "sample"]).groupby(level=[0, 1])
 
 
 LEVELS = {"Median": 0.5, "99%": 0.99, "99.9%": 0.999, "99.999%": 0.99999}
-errors = by_case(lambda rows, gamma: {k: score(rows, gamma, u) for k, u in LEVELS.items()})
+errors = by_case(
+    lambda rows, gamma: [score(rows, gamma, u) for u in LEVELS.values()], "errors", LEVELS
+)
 book.trained(errors.agg(spread))
 
 # %%
@@ -126,11 +142,12 @@ print(f"Median score {np.median(scores):.2f}; above 0.4 in {np.mean(np.array(sco
 
 # %%
 dependence = by_case(
-    lambda rows, gamma: {
-        "Kendall's tau": measures.mean_kendall_tau(rows[:50_000]),
-        "Both pass 99%": measures.joint_exceedance(rows, 0.99),
-        "Both pass 99.9%": measures.joint_exceedance(rows, 0.999),
-    }
+    lambda rows, _: [
+        measures.kendall_tau(rows[:50_000]),
+        *(measures.joint_exceedance(rows, u) for u in (0.99, 0.999)),
+    ],
+    "dependence",
+    ["Kendall's tau", "Both pass 99%", "Both pass 99.9%"],
 )
 medians = dependence.median().unstack()
 assert (abs(medians["Kendall's tau"] - 0.5) < 0.03).all(axis=None)
@@ -145,9 +162,81 @@ book.trained(dependence.agg(spread))
 # are independent, so far enough out its extremes come one at a time. **Do not read joint
 # probabilities from it beyond the range of the data.**
 #
-# {doc}`/book/extremes` has the same measurements on other copulas, other $\rho$ and fewer rows.
+# (measured-accuracy)=
+# ## Every case of the study
 #
-# ## Things to try
+# The study also tries other copulas, other $\rho$, fewer rows and the six indices. Each row below
+# is five fits, with seeds 1000 to 1004, on which no setting was chosen. Each Burr fit has its own
+# sample, and each generator draws a million rows.
 #
-# - Set `RHO = (-0.5, -0.5)`. The power law sets in late: which way does EV-GAN err?
-# - Fit exponential data. EV-GAN always continues with a power, so how far out can you trust it?
+# - **Error** is the score above at 99.9%, as a median and the worst. For the six indices it is the
+#   mean gap between the data's slopes and the generator's, over 1,000 samples of 548 days.
+# - **Gaps** are the worst differences from the data's distribution functions and Kendall's tau.
+# - **Joint exceedance** is the chance that a column passes its 99% point (95% for the indices) when
+#   another does. It and the time of a fit, on one thread, are medians.
+
+
+# %% tags=["hide-input"]
+def summary(fits):
+    paired = fits["joint"].notna().all()
+    joint = f"{fits['joint'].median():.2f} ({fits['joint_in_data'].median():.2f})"
+    return {
+        "Error (worst)": f"{fits['error'].median():.3f} ({fits['error'].max():.3f})",
+        "Cdf gap": f"{fits['cdf_gap'].max():.3f}",
+        "Tau gap": f"{fits['tau_gap'].max():.3f}" if paired else "",
+        "Joint exceedance (data's)": joint if paired else "",
+        "CPU seconds": f"{fits['cpu_seconds'].median():.0f}",
+    }
+
+
+def typeset(case):
+    return (
+        re.sub(r"gamma|rho|mu", r"$\\\g<0>$ =", case)
+        .replace(", n 10000", "")
+        .replace(" n ", " $n$ = ")
+    )
+
+
+every_case = {
+    (model.upper(), typeset(case)): summary(fits)
+    for (case, model), fits in study.groupby(level=[0, 1])
+}
+assert (study.groupby(level=[0, 1]).size() == 5).all()
+assert study["source"].nunique() == 1
+assert (study.xs("ev-gan", level="model")["largest_over_data"] > 1).all()
+hardest = study.xs("ev-gan", level="model").groupby("case")["error"].median().nlargest(2)
+assert hardest.index.str.contains(r"n 2000|rho \[-0\.5").all()
+book.trained(pd.DataFrame(every_case).T.sort_index().rename_axis(["Model", "data"]))
+last = study.iloc[-1]
+book.trained(f"Measured on a {last['device']}, with torch {last['versions']['torch']}.")
+
+# %% [markdown]
+# Samples have 10,000 rows unless $n$ is given. Every EV-GAN went beyond the largest observation in
+# every column. Its two worst cases are a power law that sets in late, and a small sample.
+# The paper's own scores are in {doc}`paper`.
+#
+# ## Exercises
+#
+# **1.** With $\rho = -0.5$ the power law sets in late. Compute the slope of $\log q$ against
+# $-\log(1 - u)$. Which way does a generator err if it continues the slope at the 97% point?
+#
+# ```{dropdown} Solution
+# The slope is $\gamma / (1 - (1 - u)^{-\rho})$. At the 97% point it is $1.21 \gamma$ for
+# $\rho = -0.5$, against $1.03 \gamma$ for $\rho = -1$. So the far quantiles come out too large.
+# ```
+#
+# **2.** Do the same for exponential data. How far off is the quantile at one in a million?
+#
+# ```{dropdown} Solution
+# With $r = -\log(1 - u)$ the quantile is $r$, so the slope is $1 / r$: 0.285 at the 97% point.
+# Continuing it gives 66 for a true 13.8. EV-GAN always continues with a power, so do not use it on
+# a tail that may be light.
+# ```
+
+# %% tags=["hide-cell"]
+ends = np.array([0.03001, 0.02999])
+for rho, expected in [(-0.5, 1.21), (-1, 1.03)]:
+    (slope,) = np.diff(np.log(burr_quantile(1 - ends, 1, rho))) / np.diff(-np.log(ends))
+    assert round(slope, 2) == expected
+r = -np.log(0.03)
+assert round(r * (0.03 / 1e-6) ** (1 / r)) == 66

@@ -67,7 +67,7 @@ book.table(pd.DataFrame({"Slope": slopes, "Hill": bt.tail_index(losses, method="
 # $$
 #
 # As $Z_m \to 1$ the base goes to zero, so a bounded network gives a power-law tail. The
-# {doc}`next chapter <six_indices>` has the full formula and the training.
+# chapter on {doc}`six indices <six_indices>` has the full formula and the training.
 
 # %%
 generators = {
@@ -89,7 +89,7 @@ def describe(rows):
     return {
         **measures.mean_tail_index(rows, n).add_prefix("Slope, "),
         **(100 * rows.median()).add_prefix("Median loss in %, "),
-        "Kendall's tau": measures.mean_kendall_tau(rows[:50_000]),
+        "Kendall's tau": measures.kendall_tau(rows[:50_000]),
         "Joint exceedance": measures.joint_exceedance(rows, 0.95),
     }
 
@@ -109,7 +109,7 @@ axes[0].set_ylabel("Nasdaq loss (%)")
 book.figure(
     fig,
     "first-scatter",
-    caption="The observed joint losses, and as many days from each generator.",
+    caption="Joint daily losses of the S&P 500 and the Nasdaq, and as many from each generator.",
     alt="Three similar clouds of points that fan out from the origin along the diagonal.",
 )
 
@@ -117,8 +117,8 @@ book.figure(
 book.figure(
     plots.log_qq_panels(losses, samples),
     "first-log-qq",
-    caption="""Log quantile-quantile plots of the top 5%. Each line is the median of a generator's
-    500 samples, and each band holds 90% of them.""",
+    caption="""Log quantile-quantile plots of the top 5% of two indices' joint losses. Each line is
+    the median of a generator's 500 samples, and each band holds 90% of them.""",
     alt="For both indices, the data's points rise almost straight, inside both generators' bands.",
 )
 
@@ -139,7 +139,8 @@ axes[0].legend()
 book.figure(
     fig,
     "first-beyond",
-    caption="Loss against rarity. The plain GAN levels off just past the data; EV-GAN goes on.",
+    caption="""Daily losses of two stock indices against their rarity. The plain GAN levels off just
+    past the data; EV-GAN goes on.""",
     alt="On log-log axes both curves follow the data. Then the blue one flattens, while the orange "
     "one keeps rising.",
 )
@@ -152,11 +153,25 @@ book.trained(reach.rename_axis("Largest generated loss over largest observed"), 
 
 # %% [markdown]
 # In 500 histories as long as the real one, the plain GAN never doubles the record loss. EV-GAN
-# continues the power law. That continuation is an assumption which these data cannot test, so the
-# {doc}`last chapter <burr>` tests it on laws whose tails we know.
+# continues the power law. That continuation is an assumption which these data cannot test, so
+# {doc}`burr` tests it on laws whose tails we know. First, {doc}`theory` explains the ceiling.
 #
-# ## Things to try
+# ## Exercises
 #
-# - Fit on `prices.loc[:"2007"]`. How rare does each generator find the worst day of 2008?
-# - Pass `bt.log_returns(prices)` to each model. One refuses; its message says why.
-# - Read your own files with `bt.read_prices` ({doc}`/book/extremes`).
+# **1.** By the slope, how much larger is the S&P 500's loss of one joint-loss day in 10,000 than
+# that of one in 100?
+#
+# ```{dropdown} Solution
+# It is a hundred times rarer, so it is $100^\gamma$ times larger: about 4.3 times. An error of 0.05
+# in $\gamma$ changes that by a quarter.
+# ```
+#
+# **2.** Pass `bt.log_returns(prices)` to EV-GAN. Why does it refuse?
+#
+# ```{dropdown} Solution
+# Its output is a power of a positive number, so it cannot make a negative return. The error names
+# the column and the remedy: with no `model`, `fit_generator` takes signed data.
+# ```
+
+# %% tags=["hide-cell"]
+assert round(100 ** slopes["S&P 500"], 1) == 4.3

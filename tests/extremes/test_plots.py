@@ -6,7 +6,7 @@ from matplotlib.cbook import is_math_text
 from matplotlib.figure import Figure
 
 import bulktail as bt
-from bulktail.extremes import plots
+from bulktail.extremes import log_qq, plots
 from bulktail.extremes.simulated import burr_sample
 
 PAIRS = burr_sample(1000, 0.5, (-1, -2), 2, seed=0)
@@ -94,3 +94,12 @@ def test_what_cannot_be_drawn_is_refused_and_leaves_no_figure(plot, arguments, m
     with pytest.raises(ValueError, match=message):
         plot(*arguments)
     assert plt.get_fignums() == before
+
+
+def test_a_samples_line_has_its_tail_index_as_slope():
+    _, ax = plt.subplots()
+    plots.points_and_slope(ax, *log_qq(PAIRS[:, 0]), "$mine$")
+    positions, line = ax.lines[1].get_data()
+    slope = bt.tail_index(PAIRS[:, 0])
+    np.testing.assert_allclose(np.diff(line) / np.diff(positions), slope)
+    assert ax.get_legend().get_texts()[0].get_text() == rf"\$mine\$, {slope:.3f}"

@@ -85,6 +85,15 @@ def log_qq_panels(data: Data, samples: Samples = None, level: float = 0.95) -> F
     return figure
 
 
+def points_and_slope(ax: Axes, positions: np.ndarray, logs: ArrayLike, name: str) -> None:
+    """One sample's `log_qq` points and their least-squares line, with its slope in the legend."""
+    slope, intercept = np.polyfit(positions, np.asarray(logs), 1)
+    label = f"{plain(name)}, {slope:.3f}"
+    (points,) = ax.plot(positions, logs, "o", color=COLOURS.get(name), ms=2.5, label=label)
+    ax.plot(positions, intercept + slope * positions, color=points.get_color(), lw=0.8)
+    ax.legend(loc="upper left", handletextpad=0, borderpad=0, labelspacing=0.1, fontsize="small")
+
+
 def lambda_plot(data: Data, samples: Samples = None, ax: Axes | None = None) -> Figure:
     """Kendall's lambda function of all the columns together, in a new figure or bare on `ax`.
 
