@@ -10,7 +10,7 @@ from scipy.special import gammainccinv, gammaincinv, ndtr
 from torch import Tensor
 
 from bulktail.extremes.dependence.mixture import Margins, Mixture, look_up
-from bulktail.extremes.dependence.scores import distinct_columns, untied_scores
+from bulktail.extremes.dependence.scores import distinct_columns, principal_axes, untied_scores
 from bulktail.extremes.dependence.training import train
 from bulktail.extremes.dependence.weights import mixture_of
 
@@ -18,6 +18,8 @@ MOST_ROWS = 30_000
 
 _TABLE_KNOTS, _TABLE_DEPTH = 2048, 32
 _SHOCK_SCORES = np.linspace(0, 8, 257)
+_BLUR = 0.02
+_MATCHINGS, _MATCHING_ROWS, _MATCHING_CHUNKS = 2, 10_000, 15
 _CPU = torch.device("cpu")
 
 
@@ -33,8 +35,14 @@ class Copula:
     ) -> Self:
         values = values[rng.choice(len(values), min(len(values), MOST_ROWS), replace=False)]
         kept, source, signs = distinct_columns(values)
-        arrays = train(*untied_scores(values.T[kept], rng), rng, device, progress)
-        return cls(arrays | {"source": source, "signs": signs}, device)
+        scores, ties = untied_scores(values.T[kept], rng)
+        unfolded = {"source": np.arange(len(kept)), "signs": np.ones(len(kept))}
+        # Near copies agree exactly in most ranks, which the likelihood would take for a wild shock.
+        blurred = scores + _BLUR * rng.standard_normal(scores.shape)
+        copula = cls(train(blurred, ties, rng, device, progress) | unfolded, device)
+        for _ in range(_MATCHINGS):
+            copula = copula._matched(scores, rng)
+        return cls(copula._arrays | {"source": source, "signs": signs}, device)
 
     @property
     def dimension(self) -> int:
@@ -72,12 +80,24 @@ class Copula:
         """A draw from the normal law that has the spread of the bootstrap refits."""
         refits = len(self._arrays["weights_moves"])
         # Student's scale allows for a spread that is itself estimated.
-        mix = rng.standard_normal(refits) / np.sqrt(rng.chisquare(refits))
+        mix = rng.standard_normal(refits) / np.sqrt(rng.chisquare(refits - 1))
         moved = {
             name: self._arrays[name] + np.tensordot(mix, self._arrays[f"{name}_moves"], 1)
             for name in ("weights", "basis")
         }
         return type(self)(self._arrays | moved, self._device)
+
+    def _matched(self, scores: np.ndarray, rng: np.random.Generator) -> Self:
+        """Shear the mixture towards the correlations of `scores`. The likelihood knows them less
+        well: it looks to the tails, and sees each pair of a wide table in only a few rows.
+        """
+        rows = min(scores.shape[1] + 1000, _MATCHING_ROWS)
+        chunks = (self.draw(rows, rng) for _ in range(_MATCHING_CHUNKS))
+        drawn = torch.stack([chunk.T @ chunk for chunk in chunks]).sum(0).cpu().numpy()
+        shear = principal_axes(scores @ scores.T)[0] @ np.linalg.inv(principal_axes(drawn)[0])
+        scale = self._margins.scale.cpu().numpy()
+        basis = scale * shear / scale.T @ self._arrays["basis"]
+        return type(self)(self._arrays | {"basis": basis}, self._device)
 
     @cached_property
     def _margins(self) -> Margins:

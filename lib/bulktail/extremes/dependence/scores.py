@@ -59,9 +59,8 @@ def reweighted(order: np.ndarray, masses: np.ndarray) -> np.ndarray:
     return scores
 
 
-def principal_axes(scores: np.ndarray, masses: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The symmetric root of the correlation matrix, and its axes from the longest down."""
-    moments = scores * masses @ scores.T
+def principal_axes(moments: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """From second moments, the symmetric root of the correlations, and its axes, longest first."""
     sizes = np.sqrt(moments.diagonal())
     spectrum, axes = np.linalg.eigh(moments / np.outer(sizes, sizes))
     return axes * np.sqrt(spectrum.clip(1e-9)) @ axes.T, axes[:, ::-1].copy()

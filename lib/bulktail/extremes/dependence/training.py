@@ -42,7 +42,7 @@ def train(
 ) -> dict[str, np.ndarray]:
     """The weights and the basis, and how each bootstrap refit moved them."""
     count, rows = scores.shape
-    root, axes = principal_axes(scores, np.ones(rows))
+    root, axes = principal_axes(scores @ scores.T)
     basis = torch.as_tensor(root @ axes, device=device)
     likelihood_of = partial(Likelihood, Blocks.choose(count, rows, rng), ties)
     likelihood = likelihood_of(scores, np.ones(rows), basis)
@@ -58,21 +58,21 @@ def train(
         for _ in range(_REFITS):
             masses = rng.standard_exponential((rows,))
             others = reweighted(order, masses)
-            turned = basis.new_tensor(principal_axes(others, masses)[0] @ axes)
+            turned = basis.new_tensor(principal_axes(others * masses @ others.T)[0] @ axes)
             loss = _posterior(likelihood_of(others, masses, turned), prior)
             # Each refit inherits the curvature that the others have learnt.
             refit = Descent(loss, best.weights, inverse)
             for _ in range(_REFIT_STEPS):
                 refit.step()
             inverse = refit.inverse
-            moves.append(refit.weights - best.weights)
-            turns.append((turned - basis).float())
+            moves.append(refit.weights)
+            turns.append(turned.float())
             bar.update()
     found = {
         "weights": best.weights,
         "basis": basis,
-        "weights_moves": torch.stack(moves),
-        "basis_moves": torch.stack(turns),
+        "weights_moves": _centred(moves),
+        "basis_moves": _centred(turns),
     }
     return {name: tensor.cpu().numpy() for name, tensor in found.items()}
 
@@ -132,6 +132,12 @@ def _fit(
     return Candidate(cost if math.isfinite(cost) else math.inf, price, descent, prior)
 
 
+def _centred(refits: list[Tensor]) -> Tensor:
+    """What all the refits share is only the descent going on, not uncertainty."""
+    stacked = torch.stack(refits)
+    return stacked - stacked.mean(0)
+
+
 def _posterior(likelihood: Likelihood, prior: Tensor) -> Loss:
     strength = 1 / (2 * _PRIOR_SPREAD**2 * likelihood.rows)
     return lambda weights: likelihood(weights) + strength * (weights - prior).square().sum()
@@ -156,10 +162,8 @@ def _clustered(scores: np.ndarray, basis: Tensor, size: int, rng: np.random.Gene
         log_sizes = lower.diagonal(dim1=1, dim2=2).log()
         white = torch.linalg.solve_triangular(lower, unit, upper=False) @ gaps
         logs = counts.log() - log_sizes.sum(1, keepdim=True) - white.square().sum(1) / 2
-    start[:, layout.SHARE], start[:, layout.TAIL] = (
-        (counts / counts.mean()).log()[:, 0],
-        _USUAL_TAIL,
-    )
+    start[:, layout.SHARE] = (counts / counts.mean()).log()[:, 0]
+    start[:, layout.TAIL] = _USUAL_TAIL
     centre += means
     shape += lower.tril(-1) + log_sizes.diag_embed()
     return start
