@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from dependence_cases import CASES, FAMILIES, OTHERS
+from dependence_portfolios import portfolio_errors
 from dependence_scores import far_rows, measure
 from studies import LIBRARY, RESULTS, resume, source_hash
 
@@ -53,6 +54,18 @@ def jobs(model: str) -> list[dict]:
     ]
 
 
+def measure_portfolio(case: str, seed: int, model: str) -> dict:
+    if not (path := far_rows_file(case, seed, model)).exists():
+        measure_and_keep(case, seed, model)
+    return portfolio_errors(case, seed, model, np.load(path))
+
+
+def resume_portfolios(wanted: list[dict]) -> list[dict]:
+    own = [HERE / "dependence_portfolios.py", HERE / "peers.py"]
+    files = [*source_files("ours"), *own, *LIBRARY.glob("extremes/margins/*.py")]
+    return resume("dependence_portfolios", wanted, measure_portfolio, source_hash(files))
+
+
 STUDIES = {"ours": "dependence_accuracy", "vine": "dependence_vine", "true law": "dependence_noise"}
 
 if __name__ == "__main__":
@@ -61,6 +74,7 @@ if __name__ == "__main__":
         for model, name in STUDIES.items()
         for record in resume(name, jobs(model), measure_and_keep, source_hash(source_files(model)))
     ]
+    resume_portfolios([job for job in jobs("ours") + jobs("vine") if job["case"] in PORTFOLIOS])
     columns = ["tau", "joint", "cells", "covered", "fit_seconds", "million_rows_seconds"]
     means = pd.DataFrame(records).groupby(["case", "model"])[columns].mean()
     print(means.round(3).to_string())
