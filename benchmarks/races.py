@@ -7,7 +7,6 @@ from importlib.metadata import version
 from multiprocessing import get_context
 from typing import Any, NamedTuple
 
-from joblib import parallel_config
 from studies import Record, resume
 
 
@@ -43,5 +42,4 @@ def race(name: str, runners: Sequence[Runner], source: str) -> list[Record]:
         for setting in runner.settings
         if seed < runner.repeats
     ]
-    with parallel_config("sequential"):
-        return resume(f"{name}_speed", jobs, measure, source)
+    return resume(f"{name}_speed", jobs, measure, source, alone=True)

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 import numpy as np
+from joblib import Parallel, delayed
 from scipy.special import stdtrit
 
 from bulktail.extremes.margins.posterior import REPLICATES
@@ -44,30 +45,39 @@ def interval(
     confidence: float,
 ) -> np.ndarray:
     """The low and high ends around `centre`, the model's own figure."""
-    rows, count, device = 0, REPLICATES, pick_device()
-    if rarity is not None:
-        most = max(_REPLICATE_VALUES // model.dimension, 10_000)
-        rows = _rows(rarity, _REPLICATE_EVENTS, _FEWEST_REPLICATE_EVENTS, most, "an interval")
-        rows = max(rows, min(most, 5 * fitted_rows))
-        affordable = _VALUES_IN_ALL_REPLICATES // (rows * model.dimension)
-        count = min(count, max(affordable, _FEWEST_QUICK_REPLICATES))
-    rng = np.random.default_rng([seed, 1])
-    joint = rarity is not None
-    models = (model.replicate(number, fitted_rows, rng, joint) for number in range(count))
-    if not model.quick_replicates:
-        refits = [estimate(statistic, next(models), rarity, seed) for _ in range(_REFITS)]
-        return _student_interval(centre, np.array(refits), confidence)
-    figures = np.array([statistic(Experiment(each, rows, seed, device)) for each in models])
-    # With these positions, the ends hold the stated share however few the replicates.
-    ends = _quantiles(figures, [(1 - confidence) / 2, (1 + confidence) / 2])
     if rarity is None:
-        return ends
+        rng, cpu = np.random.default_rng([seed, 1]), pick_device("cpu")
+        models = (model.replicate(k, fitted_rows, rng, joint=False) for k in range(REPLICATES))
+        return _ends([statistic(Experiment(each, 0, seed, cpu)) for each in models], confidence)
+
+    def replicates(count: int, rows: int) -> list[np.ndarray]:
+        job = delayed(_replicated)
+        return Parallel()(job(statistic, model, k, fitted_rows, rows, seed) for k in range(count))
+
+    if not model.quick_replicates:
+        refits = replicates(_REFITS, rows_for(rarity, model))
+        return _student_interval(centre, np.array(refits), confidence)
+    most = max(_REPLICATE_VALUES // model.dimension, 10_000)
+    rows = _rows(rarity, _REPLICATE_EVENTS, _FEWEST_REPLICATE_EVENTS, most, "an interval")
+    rows = max(rows, min(most, 5 * fitted_rows))
+    affordable = _VALUES_IN_ALL_REPLICATES // (rows * model.dimension)
+    count = min(REPLICATES, max(affordable, _FEWEST_QUICK_REPLICATES))
+    ends = _ends(replicates(count, rows), confidence)
     # The replicates share their noise with this short run, so its error is theirs too.
-    short = statistic(Experiment(model, rows, seed, device))
+    short = statistic(Experiment(model, rows, seed, pick_device()))
     usable = np.isfinite(short) & np.isfinite(centre)
     short, centre = np.where(usable, short, 1), np.where(usable, centre, 1)
     scaled = (short > 0) & (centre > 0) & (ends[0] >= 0)
     return np.where(scaled, ends * centre / np.where(scaled, short, 1), ends + centre - short)
+
+
+def _replicated(
+    statistic: Statistic, model: Model, number: int, fitted_rows: int, rows: int, seed: int
+) -> np.ndarray:
+    """One replicate's figure. It has its own random numbers, so any worker may compute it."""
+    rng = np.random.default_rng([seed, 1, number])
+    replicate = model.replicate(number, fitted_rows, rng, joint=True)
+    return statistic(Experiment(replicate, rows, seed, pick_device()))
 
 
 def _rows(rarity: float, wanted: int, fewest: int, most: int, what: str) -> int:
@@ -81,8 +91,10 @@ def _rows(rarity: float, wanted: int, fewest: int, most: int, what: str) -> int:
     return int(min(wanted / rarity, most))
 
 
-def _quantiles(figures: np.ndarray, levels: list[float]) -> np.ndarray:
-    """Quantiles that are infinite where an infinite figure takes part."""
+def _ends(figures: list[np.ndarray], confidence: float) -> np.ndarray:
+    """The replicates' middle share. An end is infinite where an infinite figure takes part."""
+    levels = [(1 - confidence) / 2, (1 + confidence) / 2]
+    # With Weibull's positions, the ends hold the stated share however few the replicates.
     capped = np.quantile(np.minimum(figures, 1e300), levels, axis=0, method="weibull")
     return np.where(capped > 1e280, np.inf, capped)
 
