@@ -147,7 +147,8 @@ def short(x):
 
 
 def with_interval(figures):
-    return figures.map(short).apply(lambda row: "{} ({} to {})".format(*row), axis=1)
+    text = figures.map(short).apply(lambda row: "{} ({} to {})".format(*row), axis=1)
+    return text.mask(np.isposinf(figures["low"]), "infinite")
 
 
 def has_tail(values):
@@ -241,6 +242,16 @@ risk = {
     "ES in the data": map(short, seen_at_risk + excess / (1 - levels)),
 }
 book.trained(pd.DataFrame(risk, pd.Index(levels, name="Level")))
+
+# The generator learns each column and their dependence, so it can miss a portfolio of them.
+fewest, most = st.binom.interval(0.99, n, 1 - levels)
+passed = losses[:, None] - at_risk["estimate"].to_numpy()
+missed = levels[((passed > 0).sum(axis=0) > most) | ((passed >= 0).sum(axis=0) < fewest)]
+book.trained(
+    f"**At {', '.join(map(str, missed))}, the data contradict the generator's VaR: prefer theirs.**"
+    if len(missed)
+    else "At each level, the number of rows beyond the VaR is within its 99% binomial range."
+)
 
 # %% [markdown]
 # ## A check on rows held out
@@ -358,7 +369,8 @@ book.trained(f"{book.verbatim(target.name)} has {scenarios:,} scenarios.")
 #
 # ```{dropdown} Solutions
 # 1. The indices fall together, as the $\lambda$ plot shows, so one position's gain offsets most of
-#    the other's loss. Such a VaR rests on the dependence more than on either tail.
+#    the other's loss. Such a VaR rests on the dependence more than on either tail, and is the
+#    hardest for a generator: compare it with the data's own.
 # 2. Not if its VaR agrees with the data's own over the whole period. Then the held-out rows were
 #    calmer than the rest, and the GARCH backtest, which follows the volatility, should do better.
 # ```

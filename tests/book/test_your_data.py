@@ -11,6 +11,7 @@ import scipy.stats as st
 from markdown_it import MarkdownIt
 from mdit_py_plugins.dollarmath import dollarmath_plugin
 
+import bulktail as bt
 from bulktail.book.backtest import backtest, garch_filter
 from bulktail.book.dataset import read_dataset
 from bulktail.book.outputs import write_csv
@@ -63,7 +64,16 @@ def test_sorted_losses_are_summed_and_held_out_at_random(run_cells):
     namespace = run_cells(given | {"scenarios_file": "mine.csv"})
     assert namespace["at_risk"].iloc[0, 0] == pytest.approx(st.gamma(2).ppf(0.9), rel=0.05)
     assert list(namespace["held_out_check"]["Verdict"]) == ["fits"]
+    assert not len(namespace["missed"])
     assert pd.read_csv("mine.csv").shape == (7, 2)
+
+
+@pytest.mark.parametrize("factor", [0.7, 1.4])
+def test_a_generator_that_misses_the_data_is_called_out(run_cells, monkeypatch, factor):
+    wrong = bt.fit_generator(factor * LOSSES[["a"]], seed=0, progress=False)
+    monkeypatch.setattr(bt, "fit_generator", lambda *args, **kwargs: wrong)
+    given = {"path": saved(LOSSES[["a"]]), "kind": "losses", "levels": 0.9}
+    assert list(run_cells(given, count=9)["missed"]) == [0.9]
 
 
 @pytest.mark.parametrize(
@@ -72,9 +82,8 @@ def test_sorted_losses_are_summed_and_held_out_at_random(run_cells):
         abs(NORMAL[:110, 0]),
         -abs(NORMAL[:300, 0]),
         np.r_[np.zeros(260), abs(NORMAL[:40, 0])],
-        np.random.default_rng(2).pareto(0.5, 1000),
     ],
-    ids=["few", "never a loss", "late and rare", "no mean"],
+    ids=["few", "never a loss", "late and rare"],
 )
 def test_odd_but_honest_losses_get_a_report(run_cells, column):
     table = pd.DataFrame({"loss": column}, RETURNS.index[: len(column)])

@@ -59,8 +59,9 @@ def _fits(value: Any, kind: Any) -> bool:
             _fits(key, parts[0]) and _fits(item, parts[1]) for key, item in value.items()
         )
     if kind in (int, float):
-        number = Integral if kind is int else Real
-        return not isinstance(value, bool) and isinstance(value, number) and abs(value) < math.inf
+        if isinstance(value, Integral):
+            return not isinstance(value, bool)
+        return kind is float and isinstance(value, Real) and math.isfinite(value)
     return value is None if kind is None else isinstance(value, kind)
 
 
