@@ -21,6 +21,7 @@ parts:
       - file: notebooks/extremes/tail_index_function
       - file: notebooks/extremes/six_indices
       - file: notebooks/extremes/burr
+      - file: notebooks/extremes/paper_indices
       - file: notebooks/extremes/your_data
   - caption: "The two together"
     chapters:
