@@ -29,6 +29,7 @@
 #   `sqrt`, `exp`, `log`, `sin`, `tanh`, `abs`, `sign`, `min`, `max` and the like.
 # - **A law** is a number, a law of `scipy.stats` such as `expon(scale=0.5)`, or a table such as
 #   `discrete([-1, 2], [0.75, 0.25])`. Inside YAML's brackets, quote whatever has a comma.
+# - **A number** with an exponent needs a point in YAML: `tol: 1.0e-4`.
 # - **A list** may also be one text with commas, as in `-p drift "v, -x"`.
 #
 # {doc}`/book/densities` says what each part means, and how large an equation may be.
@@ -87,6 +88,7 @@ else:
 
 # %% tags=["hide-input"]
 import itertools
+import os
 import tempfile
 from pathlib import Path
 
@@ -111,10 +113,16 @@ check_seed(seed)
 check_values(whole_number("paths", paths, 1000) * FRAMES * len(names), "the size of the paths")
 if isinstance(levels, dict) and not levels.keys() <= set(names):
     raise ValueError(f"levels names {list(levels)}, but the coordinates are {names}")
+if min(t_max, 1 if tol is None else tol) <= 0:
+    raise ValueError(f"t_max and tol must be positive, not {t_max} and {tol}")
 if law_file is not None:
     target = Path(law_file).expanduser()
     if target.is_dir() or not target.parent.is_dir():
         raise ValueError(f"law_file must name a file in a folder that exists, not {law_file!r}")
+if law_file is not None or not is_example:
+    folder = Path() if law_file is None else target.parent
+    if not os.access(folder, os.W_OK):
+        raise ValueError(f"the law cannot be saved in {folder.resolve()}: choose another law_file")
 
 Markdown(typeset(sde))
 
@@ -129,7 +137,7 @@ display(sde.pdf_equation())
 try:
     display(sde.chf_equation())
 except bt.NoSuchEquation as reason:
-    print(reason)
+    print(f"{reason}, as `solve` does below.")
 
 # %% [markdown]
 # ## The law over time
@@ -251,8 +259,9 @@ assert gaps.max() <= allowed, "the law and the paths disagree: trust neither"
 # ## Exceedance probabilities
 #
 # These are at `t_max`. Without `levels`, the table takes those of probability $10^{-1}$ to
-# $10^{-6}$, as far down as the law vouches for its tail to 10%. A smaller `tol` goes further.
-# By chance, about one of the paths' intervals in twenty misses the truth.
+# $10^{-6}$, as far down as the law vouches for its tail to 10%, or as ten paths reach. A smaller
+# `tol` takes the law further. By chance, about one of the paths' intervals in twenty misses the
+# truth.
 
 # %% tags=["hide-input"]
 rows = []
@@ -262,7 +271,12 @@ for i, name in enumerate(names):
     chosen = levels.get(name, []) if isinstance(levels, dict) else levels
     if chosen is None:
         decades = 10.0 ** -np.arange(1, 7)
-        chosen = np.unique(outcome.isf(decades[decades > floor]))
+        by_paths = decades[(decades <= floor) & (decades * paths > 9.5)]
+        by_law = outcome.isf(decades[decades > floor])
+        chosen = np.union1d(by_law, np.quantile(draws[-1, :, i], 1 - by_paths))
+        # A law far from 0 needs more digits to tell its levels apart.
+        digits = 4 + int(np.log10(1 + np.abs(grids[i]).min() / np.ptp(grids[i])))
+        chosen = [float(f"{level:.{digits}g}") for level in chosen]
     for level in np.atleast_1d(chosen).astype(float):
         try:
             probability = f"{outcome.sf(level):.2e}"
@@ -272,7 +286,7 @@ for i, name in enumerate(names):
         interval = "{:.1e} to {:.1e}".format(*st.binomtest(count, paths).proportion_ci())
         rows.append([book.verbatim(name), level, probability, f"{count:,}", interval])
 columns = ["Coordinate", "Level", "By the law", "Paths above it", "By the paths (95% interval)"]
-book.trained(pd.DataFrame(rows, columns=columns), ".5g")
+book.trained(pd.DataFrame(rows, columns=columns), ".15g")
 
 # %% [markdown]
 # ## The saved law

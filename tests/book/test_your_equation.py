@@ -104,6 +104,8 @@ def test_a_law_that_is_not_the_equations_stops_it(monkeypatch):
         ({"t_max": "one"}, "'t_max' must be a finite number"),
         ({"paths": 1e5}, "'paths' must be a whole number"),
         ({"paths": 10**9}, "the limit is"),
+        ({"t_max": -1}, "must be positive"),
+        ({"constants": {"lambda": 1}}, "'lambda' cannot name"),
         ({"seed": -1}, "seed must be"),
         ({"drift": "-k*x"}, "k is an unknown symbol"),
         ({"drift": "2x"}, "cannot read '2x' in drift"),
@@ -125,6 +127,28 @@ def test_a_law_that_is_not_the_equations_stops_it(monkeypatch):
 def test_a_bad_parameter_stops_it_in_its_first_cells(change, message):
     with pytest.raises((ValueError, TypeError), match=message):
         run_cells({"drift": "-x", "initial": 0} | change, count=4)
+
+
+def test_a_folder_that_cannot_be_written_stops_it_before_the_solver(monkeypatch):
+    monkeypatch.setattr(os, "access", lambda *args: False)
+    with pytest.raises(ValueError, match="cannot be saved"):
+        run_cells({"drift": "-x", "initial": 0}, count=4)
+
+
+def test_levels_far_from_zero_are_told_apart_and_the_paths_go_on_from_the_law(monkeypatch):
+    monkeypatch.setattr("bulktail.book.animation.animation", lambda *args, **kwargs: None)
+    monkeypatch.setattr("bulktail.densities.marginal.Marginal.tail_floors", (0.05, 0.05))
+    given = {"drift": 0, "diffusion": 1, "initial": "norm(1e6, 1)", "paths": 10_000}
+    _, levels, by_law, *_ = zip(*run_cells(given)["rows"], strict=True)
+    truth = st.norm(1e6, np.sqrt(2)).isf([0.1, 0.01, 0.001])
+    assert np.all(np.abs(levels - truth) < [0.01, 0.2, 0.5])
+    assert [text.startswith("not vouched") for text in by_law] == [False, True, True]
+
+
+def test_a_formula_pasted_from_a_paper():
+    micro, minus = "\N{MICRO SIGN}", "\N{MINUS SIGN}"
+    sde = read_sde(drift=f"{minus}{micro}*x", diffusion=-1, initial=0, constants={micro: 2})
+    assert r"dx &= - 2 x\,dt -dB" in typeset(sde)
 
 
 def test_an_equation_takes_nothing_from_the_example():

@@ -1,6 +1,9 @@
 """An SDE from a template's parameters, and back to typeset text."""
 
+import unicodedata
 from collections.abc import Mapping, Sequence
+from functools import partial
+from keyword import iskeyword
 from typing import Any
 
 import sympy as sp
@@ -24,16 +27,21 @@ def read_sde(
         raise ValueError("an equation needs both drift and initial. Either may be 0")
     state = "x" if state is None else state
     names = state.replace(",", " ").split() if isinstance(state, str) else list(state)
+    # Python's parser does this to a formula's names: a keyboard's micro sign becomes a Greek mu.
+    spelt = partial(unicodedata.normalize, "NFKC")
+    names = list(map(spelt, names))
+    values = [(spelt(name), value) for name, value in (constants or {}).items()]
     symbols: dict[str, sp.Expr] = {"t": t}
-    for name in [*names, *(constants or {})]:
-        if not name.isidentifier() or name in symbols:
+    for name in [*names, *(name for name, _ in values)]:
+        if not name.isidentifier() or iskeyword(name) or name in symbols:
             raise ValueError(
                 f"{name!r} cannot name a coordinate or a constant: a name is letters, digits and "
-                "underscores, is used once, and is not t, the time"
+                "underscores, is used once, and is neither t, the time, nor a word of Python such "
+                "as lambda"
             )
         symbols[name] = sp.Symbol(name)
     symbols = {"pi": sp.pi} | {name: symbols[name] for name in ["t", *names]}
-    for name, value in (constants or {}).items():
+    for name, value in values:
         symbols[name] = read(value, symbols, f"the constant {name}")
     try:
         start = plain(read(initial, symbols, "initial"))
@@ -56,7 +64,7 @@ def typeset(sde: SDE) -> str:
         factors = [sde.drift[i], *sde.diffusion[i, :], *(j.coefficient[i] for j in sde.jumps)]
         pairs = zip(factors, ["t", *motions, *kicks], strict=True)
         terms = [f"{_factor(factor)}d{label}" for factor, label in pairs if factor != 0]
-        rows.append(f"d{sp.latex(x)} &= {' + '.join(terms) or 0}")
+        rows.append(f"d{sp.latex(x)} &= {' + '.join(terms).replace('+ -', '-') or 0}")
     sentences = [
         f"${label}$ jumps at rate {jumps.rate:g}, with sizes {_law(jumps.size)}."
         for label, jumps in zip(kicks, sde.jumps, strict=True)
@@ -80,6 +88,6 @@ def _labels(letter: str, count: int) -> list[str]:
 
 
 def _factor(factor: sp.Expr) -> str:
-    if factor.is_Add or factor.could_extract_minus_sign():
+    if factor.is_Add:
         return rf"\left({sp.latex(factor)}\right)"
-    return "" if factor == 1 else rf"{sp.latex(factor)}\,"
+    return {sp.S.One: "", sp.S.NegativeOne: "-"}.get(factor, rf"{sp.latex(factor)}\,")

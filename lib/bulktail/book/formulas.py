@@ -43,9 +43,8 @@ def read(value: Any, symbols: Mapping[str, sp.Expr], parameter: str) -> Any:
     try:
         if isinstance(value, Mapping):
             return _jumps(**{key: read(item, symbols, key) for key, item in value.items()})
-        return _evaluate(
-            ast.parse(str(value).strip().replace("^", "**"), mode="eval").body, symbols
-        )
+        text = str(value).strip().replace("^", "**").replace("\N{MINUS SIGN}", "-")
+        return _evaluate(ast.parse(text, mode="eval").body, symbols)
     except SyntaxError:
         reason = "write it as Python would, such as 2*x - x**3"
     except (TypeError, ValueError) as error:
