@@ -26,6 +26,7 @@ TIGHT = {
 }
 SOURCE = source_hash(
     [
+        Path(__file__),
         Path(cases.__file__),
         *LIBRARY.glob("densities/*.py"),
         *LIBRARY.glob("densities/lattice/*.py"),
@@ -35,13 +36,13 @@ SOURCE = source_hash(
 
 def measure(case: str, tol: float | None, seed: int) -> Record:
     problem = (cases.CASES | RANDOM)[case]()
-    began = time.perf_counter()
+    began = time.process_time()
     try:
         law = bt.solve(problem.sde, problem.t_max, tol=tol, seed=seed, progress=False)
     except bt.ConvergenceError as refusal:
         return {"refused": str(refusal)}
     scores = {
-        "solve_seconds": round(time.perf_counter() - began, 2),
+        "solve_seconds": round(time.process_time() - began, 2),
         "equation": law.equation,
         "metric": law.metric,
         "estimate": law.error,

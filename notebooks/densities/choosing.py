@@ -16,7 +16,7 @@
 # | Other jumps, and a tanh network | chf | The jump term needs no integral over $x$ |
 # | Anything else | Either | For the lattice network, they are one least-squares problem |
 #
-# `equation="auto"` follows this table.
+# `equation="auto"` takes the chf when there are jumps and nothing in this table forbids it.
 #
 # ## How accurate is the default?
 #
@@ -54,7 +54,7 @@ def shown(rows, columns):
         "error": ("True error", ".1e"),
         "estimate": ("`law.error`", ".1e"),
         "tail_error": ("Tail error", ".1%"),
-        "solve_seconds": ("Seconds", ".1f"),
+        "solve_seconds": ("CPU seconds", ".1f"),
     }
     table = pd.DataFrame(index=pd.Index(rows["case"], name="Equation"))
     for column in columns:
@@ -68,7 +68,7 @@ book.table(shown(study[~drawn & ~tight], columns))
 
 # %% [markdown]
 # Verhulst's "true error" is that of its chf against 2,000,000 exact draws, whose own noise is
-# about $10^{-3}$. A smaller `tol` buys more digits:
+# about $10^{-3}$. A smaller `tol` is met too:
 
 # %% tags=["hide-input"]
 book.table(shown(study[tight], ["tol", "error", "estimate", "solve_seconds"]))
