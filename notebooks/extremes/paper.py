@@ -38,7 +38,8 @@
 # | True law, mean | The mean over those 200: what a perfect generator scores unselected |
 #
 # `make full ONLY=paper` makes every fit, and stores the scores that we load here. Each simulated
-# case has one sample of 10,000 rows and one training seed, so a single cell is noisy.
+# case has one sample of 10,000 rows and one training seed, so a single cell is noisy. As in the
+# paper, a pair of numbers gives the plain GAN first and **EV-GAN second**.
 
 # %%
 import json
@@ -101,11 +102,14 @@ def cells(table, score):
 
 
 def show(frame, floats="#.3g"):
-    def text(column):
-        digits = "g" if "published" in column.name and floats == "#.3g" else floats
-        return ["\N{EN DASH}" if np.isnan(x) else format(x, digits).rstrip(".") for x in column]
-
-    book.trained(frame.apply(text))
+    """A column for each label, whose cells read "GAN / EV-GAN"."""
+    shown = {}
+    for label, column in frame.items():
+        digits = "g" if "published" in label and floats == "#.3g" else floats
+        text = column.map(f"{{:{digits}}}".format).str.rstrip(".").replace("nan", "\N{EN DASH}")
+        kind = label.split("GAN, ")[-1]
+        shown[kind] = shown[kind] + " / " + text if kind in shown else text
+    book.trained(pd.DataFrame(shown))
 
 
 assert len({record["source"] for record in study}) == 1
@@ -122,9 +126,13 @@ assert by_seed.size().xs(1).xs("MSLE(0.99)").size == 27 * 8
 # %% tags=["hide-input"]
 def of_table_1(score):
     frame = cells(1, score)
-    labels = [tuple(case.split()) for case in frame.index]
-    names = [r"$\gamma$", r"$\rho_1$", r"$\rho_2$", r"$\mu$"]
-    return frame.set_axis(pd.MultiIndex.from_tuples(labels, names=names))
+    return frame.set_axis(pd.MultiIndex.from_tuples([tuple(case.split()) for case in frame.index]))
+
+
+def show_cases(frame, floats="#.3g", last=None):
+    rows = frame.set_axis([f"${', '.join(case)}$" for case in frame.index])
+    rows = pd.concat([rows, pd.DataFrame(last).T]) if last else rows
+    show(rows.rename_axis(r"$\gamma, \rho_1, \rho_2, \mu$"), floats)
 
 
 UNPRINTED = 48  # The paper prints a dash for any larger MSLE.
@@ -153,7 +161,7 @@ book.figure(
 
 # %% tags=["hide-input"]
 medians = tails.fillna(UNPRINTED).groupby(level=0).median()
-show(medians.T.add_prefix(r"Median of nine, $\gamma$ = "))
+show(medians.rename_axis(r"Median of nine, $\gamma$"))
 
 relative = medians.div(medians["True law, mean"], axis=0)
 assert (relative["EV-GAN, published"] < 1).all()
@@ -181,7 +189,7 @@ assert (medians["GAN, picked"] < medians["EV-GAN, picked"]).tolist() == [True, F
 # draw of noise may be unlucky, and no checkpoint undoes that.
 
 # %% tags=["hide-input"]
-show(tails)
+show_cases(tails)
 
 # %% [markdown]
 # ### AKE
@@ -195,11 +203,7 @@ typical = dependence.median()
 assert 2 < typical["EV-GAN, picked"] / typical["EV-GAN, published"] < 3
 assert 1.7 < typical["EV-GAN, unselected"] / typical["True law, mean"] < 2.3
 assert 0.8 < typical["EV-GAN, picked"] / typical["GAN, picked"] < 1.25
-show(
-    pd.concat([dependence, dependence.median().to_frame("Median").T]).rename_axis(
-        r"$\gamma, \rho_1, \rho_2, \mu$"
-    )
-)
+show_cases(dependence, last={"Median": typical})
 
 # %% [markdown]
 # ### Kendall's tau
@@ -211,12 +215,7 @@ show(
 taus = of_table_1("tau")
 worst = taus.sub(1 - 1 / taus.index.get_level_values(-1).astype(float), axis=0).abs().max()
 assert (worst.filter(regex="picked|unselected") < 0.02).all()
-show(
-    pd.concat([taus, worst.to_frame("Largest error").T]).rename_axis(
-        r"$\gamma, \rho_1, \rho_2, \mu$"
-    ),
-    ".3f",
-)
+show_cases(taus, ".3f", last={"Largest error": worst})
 
 # %% [markdown]
 # ## Figure 5: one case, trained here
@@ -278,8 +277,24 @@ wide = pd.concat({score: cells(2, score) for score in [*LEVELS, "AKE"]}, names=[
 wide = wide.dropna(how="all")
 show(wide)
 
+run = wide.dropna(subset="True law, mean")
+assert len(run) == 4 * 6
+assert (run["EV-GAN, unselected"] < run["EV-GAN, published"]).loc[LEVELS].all()
+assert (run.loc[LEVELS, "GAN, unselected"] < UNPRINTED / 4).all()
+akes = run.loc["AKE"].rename(index=int)
+excess = akes["EV-GAN, unselected"] / akes["True law, mean"]
+assert (excess[[4, 8]] < 1.5).all()
+assert (excess[[32, 64, 128]] > 10).all()
+assert (akes["EV-GAN, picked"] / akes["EV-GAN, published"])[[32, 64, 128]].between(0.7, 1.3).all()
+
 # %% [markdown]
-# TABLE2
+# A dash is a score that the paper does not print, or a size that we do not run.
+#
+# - **Our margins hold up better than the published ones.** From $D = 4$ to 128, our EV-GAN beats
+#   the published one on every MSLE, even unselected. Our plain GAN does not break down either.
+# - **The dependence fails as in the paper.** Up to $D = 8$, EV-GAN's unselected AKE is under 1.5
+#   times the true law's. From $D = 32$ it is over ten times as large, and about what the paper
+#   reports. In the figure, its columns drift towards independence.
 
 # %% tags=["hide-input"]
 t = np.linspace(0, 1, 41) ** 2
