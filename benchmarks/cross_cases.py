@@ -1,0 +1,106 @@
+"""Equations that fpcross can state: dX = drift dt + dB, from a round normal law about 0."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+
+import numpy as np
+import scipy.stats as st
+import sympy as sp
+from scipy.interpolate import CubicSpline
+from scipy.linalg import expm, solve_continuous_lyapunov
+from studies import Record
+
+import bulktail as bt
+from bulktail.densities.exact import finite_volume_pdf
+
+
+class Case(ABC):
+    """`drift` and `slopes`, the diagonal of its Jacobian, take states (n, d)."""
+
+    dimension: int
+    t_max: float
+    first_variance: float
+    half_width: float
+
+    @abstractmethod
+    def drift(self, x: np.ndarray) -> np.ndarray: ...
+
+    @abstractmethod
+    def slopes(self, x: np.ndarray) -> np.ndarray: ...
+
+    @abstractmethod
+    def pdf(self, x: np.ndarray) -> np.ndarray:
+        """The truth at `t_max`."""
+
+    @property
+    def sde(self) -> bt.SDE:
+        state, eye = sp.symbols(f"x1:{self.dimension + 1}"), np.eye(self.dimension, dtype=int)
+        start = st.multivariate_normal(cov=self.first_variance * eye)
+        return bt.SDE(state, self.drift(np.array([state]))[0], eye.tolist(), initial=start)
+
+    def errors(self, pdf: Callable[[np.ndarray], np.ndarray]) -> Record:
+        """In L1, and relative in L2, on low-discrepancy points of a wider normal law."""
+        wide = st.norm(0, 1.1)
+        x = wide.ppf(st.qmc.Sobol(self.dimension, seed=0).random(2**14))
+        truth, weights = self.pdf(x), 1 / wide.pdf(x).prod(1)
+        misses = pdf(x) - truth
+        return {
+            "error": float(np.mean(weights * np.abs(misses))),
+            "relative_l2": float(np.sqrt(weights @ misses**2 / (weights @ truth**2))),
+        }
+
+
+class OrnsteinUhlenbeck(Case):
+    """fpcross's own examples. The law is normal, so one Gaussian unit is exact."""
+
+    t_max, first_variance, half_width = 5.0, 1.0, 5.0
+
+    def __init__(self, pull: list[list[float]]) -> None:
+        self.pull, self.dimension = np.array(pull), len(pull)
+
+    def drift(self, x: np.ndarray) -> np.ndarray:
+        return -x @ self.pull.T
+
+    def slopes(self, x: np.ndarray) -> np.ndarray:
+        return np.broadcast_to(-self.pull.diagonal(), x.shape)
+
+    def pdf(self, x: np.ndarray) -> np.ndarray:
+        eye, fading = np.eye(self.dimension), expm(-self.t_max * self.pull)
+        final = solve_continuous_lyapunov(self.pull, eye)
+        covariance = final + fading @ (self.first_variance * eye - final) @ fading.T
+        return st.multivariate_normal(cov=covariance).pdf(x)
+
+
+class TurnedWells(Case):
+    """Three independent dY = (depth Y - Y^3) dt + dB, seen along random axes, which couples them.
+
+    The truth is the product of their laws, each by finite volumes.
+    """
+
+    dimension, t_max, first_variance, half_width = 3, 1.0, 0.25, 3.0
+    depths = np.array([1.0, 0.0, -1.0])
+    turn = st.ortho_group.rvs(3, random_state=0)
+
+    def drift(self, x: np.ndarray) -> np.ndarray:
+        y = x @ self.turn
+        return (y * (self.depths - y * y)) @ self.turn.T
+
+    def slopes(self, x: np.ndarray) -> np.ndarray:
+        return (self.depths - 3 * (x @ self.turn) ** 2) @ self.turn.T**2
+
+    def pdf(self, x: np.ndarray) -> np.ndarray:
+        grid, start = np.linspace(-4, 4, 401), st.norm(0, self.first_variance**0.5).pdf
+        density = np.ones(len(x))
+        for depth, y in zip(self.depths, (x @ self.turn).T, strict=True):
+            (own,) = finite_volume_pdf(
+                grid, [self.t_max], lambda y, depth=depth: depth * y - y**3, np.ones_like, start
+            )
+            density *= CubicSpline(grid, own)(y.clip(-4, 4))
+        return density
+
+
+CUBIC = TurnedWells()
+LINEAR_3 = OrnsteinUhlenbeck([[1.5, 0, 0], [0, 1, 0], [0.5, 0.3, 1]])
+LINEAR_5 = OrnsteinUhlenbeck(
+    [[1.5, 0, 0, 0, 0], [0, 1, 0, 0, 0], [0, 0, 1, 0, 0], [0, 0, 0, 1, 0], [0.5, 0.3, 0.2, 0, 1]]
+)

@@ -1,0 +1,24 @@
+"""What the races of Part I share: our timed solve, and the digest of what a race depends on."""
+
+import time
+from pathlib import Path
+from typing import Any
+
+from studies import LIBRARY, source_hash
+
+import bulktail as bt
+
+_HERE = Path(__file__).parent
+
+
+def timed_solve(sde: bt.SDE, t_max: float, **options: Any) -> tuple[bt.Law, float]:
+    """The seconds include the second solution, and the check against paths."""
+    began = time.perf_counter()
+    law = bt.solve(sde, t_max, progress=False, **options)
+    return law, time.perf_counter() - began
+
+
+def race_source(benchmarks: list[str], densities: list[str]) -> str:
+    """Names of modules in this folder, and patterns of modules in `bulktail.densities`."""
+    library = [file for name in densities for file in LIBRARY.glob(f"densities/{name}.py")]
+    return source_hash([*library, *(_HERE / f"{name}.py" for name in benchmarks)])

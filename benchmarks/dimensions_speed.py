@@ -1,0 +1,89 @@
+"""Laws in four and ten dimensions at t = 1, against Monte Carlo given the same time.
+
+In four dimensions `error` is the joint L1 error. In ten it is the worst marginal's, along the
+oscillators' own axes, which is all that the network vouches for there.
+"""
+
+import time
+from collections.abc import Callable
+from functools import partial
+from itertools import count
+
+import numpy as np
+from densities_races import race_source, timed_solve
+from dimensions_cases import Oscillator, Pair, Rotated
+from races import Runner, race
+from rivals.kernel_estimate import counted, least_error, nearest_nodes
+from studies import Record
+
+import bulktail as bt
+
+POSTER, END = Oscillator(), 1.0
+PAIR = Pair((POSTER, POSTER), spring=0.5, times=(END,), shape=(48, 56))
+FIVE = Rotated([POSTER] * 5, seed=32, times=(END,))
+
+
+def network(case: Pair | Rotated, tol: float, seed: int) -> Record:
+    law, seconds = timed_solve(case.sde, END, tol=tol, seed=seed)
+    return {"work_seconds": seconds, "error": case.error(law, END), "estimate": law.error}
+
+
+def tally(
+    sde: bt.SDE, dt: float, cells: Callable[[np.ndarray], np.ndarray], seconds: float, seed: int
+) -> tuple[np.ndarray, Record]:
+    """Counts of as many paths as `seconds` allow."""
+    began, counts, batch = time.perf_counter(), 0, 2**19
+    for k in count(1):
+        counts += cells(sde.simulate(batch, [END], 10**6 * seed + k, dt)[0])
+        if (spent := time.perf_counter() - began) >= seconds:
+            return counts, {"work_seconds": spent, "paths": k * batch, "dt": dt}
+
+
+def joint_estimate(case: Pair, seconds: float, seed: int) -> Record:
+    """On the truth's own grid. The long step leaves a bias well below the kernel's error."""
+    sizes = zip((4.2, 10.0), case.shape, strict=True)
+    axes = 2 * [np.linspace(-w, w, n, endpoint=False) for w, n in sizes]
+    counts, record = tally(case.sde, 1 / 10, partial(counted, axes=axes), seconds, seed)
+    truth = case.truth[END]
+
+    def error(heights: np.ndarray) -> float:
+        return truth.l1_distance(lambda x: heights.ravel()[nearest_nodes(x, axes)])
+
+    return record | {"error": least_error(counts, axes, np.linspace(0.4, 0.9, 6), error)}
+
+
+def marginal_estimates(case: Rotated, seconds: float, seed: int) -> Record:
+    """On the truth's own grids. A marginal's error is small, so the step is shorter."""
+    law = case.truth[END][0]
+    axes = [law.x1, law.x2] * len(case.oscillators)
+
+    def cells(paths: np.ndarray) -> np.ndarray:
+        pairs = zip((paths @ case.turn).T, axes, strict=True)
+        return np.concatenate([counted(x[:, None], [axis]) for x, axis in pairs])
+
+    counts, record = tally(case.sde, 1 / 24, cells, seconds, seed)
+    errors = []
+    for k, own in enumerate(np.split(counts, np.cumsum(list(map(len, axes)))[:-1])):
+        step, masses = axes[k][1] - axes[k][0], law.density.sum(1 - k % 2) * law.cell
+
+        def error(heights: np.ndarray, step: float = step, masses: np.ndarray = masses) -> float:
+            return float(np.abs(heights * step - masses).sum())
+
+        errors.append(least_error(own, [axes[k]], np.geomspace(0.2, 3, 15), error))
+    return record | {"error": max(errors)}
+
+
+RACES = {"4-D": (PAIR, joint_estimate, 2), "10-D": (FIVE, marginal_estimates, 1)}
+
+if __name__ == "__main__":
+    files = ["dimensions_speed", "dimensions_cases", "rivals/kernel_estimate"]
+    source, runners = race_source(files, ["*", "free/*"]), []
+    for work, (case, _, repeats) in RACES.items():
+        # The truth is found once, here, and travels with the case.
+        assert case.truth
+        runners.append(Runner(work, "Free network", partial(network, case), [2e-2], repeats))
+    ours = race("dimensions", runners, source)
+    for work, (case, estimate, repeats) in RACES.items():
+        seconds = round(np.median([r["work_seconds"] for r in ours if r["work"] == work]), 1)
+        runners.append(Runner(work, "Monte Carlo", partial(estimate, case), [seconds], repeats))
+    race("dimensions", runners, source)
