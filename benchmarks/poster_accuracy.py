@@ -8,10 +8,8 @@ import inspect
 import json
 import sys
 import time
-import timeit
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
-from functools import cache
 from typing import Any
 
 import numpy as np
@@ -29,7 +27,6 @@ from bulktail.densities.mlp.network import MlpNetwork
 from bulktail.densities.mlp.opening_loss import OpeningChfLoss
 from bulktail.densities.mlp.pdf_loss import PdfLoss
 from bulktail.densities.mlp.perceptron import Perceptron
-from bulktail.densities.mlp.taylor import Powers
 from bulktail.densities.mlp.training import Schedule, train
 from bulktail.densities.reference import spectral_oscillator
 from bulktail.runtime import progress_bar
@@ -197,41 +194,6 @@ def compare_optimisers() -> list[dict[str, Any]]:
     ]
 
 
-class Nested(Perceptron):
-    """The usual way to the same derivatives: a backward pass for each differentiation."""
-
-    def derivatives(self, points: torch.Tensor, wanted: Sequence[Powers]) -> list[torch.Tensor]:
-        points = points.detach().requires_grad_()
-
-        @cache
-        def gradient(axes: tuple[int, ...]) -> torch.Tensor:
-            return torch.autograd.grad(derivative(axes).sum(), points, create_graph=True)[0]
-
-        def derivative(axes: tuple[int, ...]) -> torch.Tensor:
-            return gradient(axes[:-1])[..., axes[-1]] if axes else values
-
-        hidden = (points - self._centre) * self._stretch
-        for layer in self.layers[:-1]:
-            hidden = torch.tanh(hidden @ layer[:-1] + layer[-1])
-        values = self._output(hidden @ self.layers[-1][:-1] + self.layers[-1][-1])
-        return [derivative(tuple(np.repeat(range(3), powers))) for powers in wanted]
-
-
-def time_gradients(name: str, points: int) -> dict[str, Any]:
-    """CPU milliseconds for one loss, without c'/c, and its gradient: the best of five."""
-    run, times = RUNS[name](), {}
-    ours = run.start()
-    layers = [layer.requires_grad_() for layer in ours.layers]
-    (batch,) = run.loss.draw(ours, (1, points), np.random.default_rng(SEED))
-    for method, network in {"Taylor": ours, "nested": Nested(ours.box, layers, ours.gain)}.items():
-
-        def step(network: Perceptron = network) -> None:
-            torch.autograd.grad(run.loss.total(network, batch, Emphasis(), 0), layers)
-
-        times[method] = 1e3 * min(timeit.repeat(step, timer=time.process_time, number=1))
-    return {"network": name, "points": points, **times}
-
-
 def write_table() -> None:
     began = time.process_time()
     networks = {name: Perceptron.from_arrays(saved(name).arrays) for name in RUNS}
@@ -245,11 +207,6 @@ def write_table() -> None:
         for name, network in networks.items()
     }
     content = {"networks": table, "optimisers": compare_optimisers(), "fresh seed": FRESH_SEED}
-    content["milliseconds a gradient"] = [
-        time_gradients(name, points)
-        for name in ("duffing_pdf", "duffing_chf")
-        for points in (500, 10_000)
-    ]
     text = json.dumps(content | describe_run(time.process_time() - began), indent=1)
     write_atomically(RESULTS / "poster_accuracy.json", f"{text}\n".encode())
 

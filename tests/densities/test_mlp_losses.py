@@ -5,6 +5,7 @@ import pytest
 import scipy.stats as st
 import sympy as sp
 import torch
+from rivals.nested_autograd import Nested
 
 import bulktail as bt
 from bulktail.densities.mlp.chf_loss import ChfLoss
@@ -34,6 +35,10 @@ class Formula(Perceptron):
     def __call__(self, points):
         return self.derivatives(points, [(0,) * len(self.inputs)])[0]
 
+    def blended(self, points, wanted, blend):
+        parts = zip(blend.values(), self.derivatives(points, blend), strict=True)
+        return self.derivatives(points, wanted), sum(weight * part for weight, part in parts)
+
     def derivatives(self, points, wanted):
         forms = [self.expression.diff(*zip(self.inputs, p, strict=True)) for p in wanted]
         at = points.movedim(-1, 0).numpy()
@@ -59,6 +64,22 @@ def test_taylor_derivatives_and_their_gradients_equal_nested_autograd():
             torch.autograd.grad(d.square().sum(), layers, retain_graph=True) for d in (ours, theirs)
         ]
         torch.testing.assert_close(*gradients, rtol=1e-9, atol=1e-12)
+
+
+@pytest.mark.parametrize("count", [5, 2_500])
+def test_a_blend_and_its_gradient_equal_the_sum_of_its_parts_under_nested_autograd(count):
+    box, rng = np.array([[-1, 3], [-4, 4], [0, 2]]), np.random.default_rng(count)
+    network = Perceptron.random(box, [7, 6, 5], 1, 0, gain=50).to("cpu", torch.float64)
+    layers = [layer.requires_grad_() for layer in network.layers]
+    points, wanted = torch.tensor(rng.random((count, 3))), [(0, 0, 0), (0, 1, 0)]
+    blended = [(0, 0, 1), (0, 1, 0), (0, 2, 0), (3, 0, 0), (2, 1, 0)]
+    blend = {powers: torch.tensor(rng.standard_normal(count)) for powers in blended}
+    results = []
+    for each in network, Nested(box, layers, network.gain):
+        (value, slope), total = each.blended(points, wanted, blend)
+        gradient = torch.autograd.grad((total + value * slope).square().sum(), layers)
+        results.append([value, slope, total, *gradient])
+    torch.testing.assert_close(*results, rtol=1e-9, atol=1e-10)
 
 
 def test_the_stationary_duffing_law_solves_the_equation_in_v_with_any_function_of_time():

@@ -64,8 +64,7 @@ class ChfLoss(Loss):
     def terms(
         self, network: Perceptron, batch: Batch, emphasis: Emphasis, effort: int
     ) -> dict[str, Tensor]:
-        derivatives = network.derivatives(batch["points"], self._residual.wanted)
-        residual = self._residual(batch["coefficients"], derivatives)
+        residual, _ = self._residual(network, batch["points"], batch["coefficients"])
         if self._jumps:
             residual = residual + (batch["factors"] * chf_at(network, batch["sources"])).sum(1)
         values, count = network(batch["anchors"]), len(batch["first"])

@@ -41,8 +41,7 @@ class PdfLoss(Loss):
     def terms(
         self, network: Perceptron, batch: Batch, emphasis: Emphasis, effort: int
     ) -> dict[str, Tensor]:
-        derivatives = network.derivatives(batch["points"], self._residual.wanted)
-        residual = self._residual(batch["coefficients"], derivatives)
+        residual, values = self._residual(network, batch["points"], batch["coefficients"])
         if effort:
             residual = residual + self._mass_term(network, batch["points"][:, -1], effort)
         misfit = network(batch["starts"]) - batch["first"]
@@ -51,7 +50,7 @@ class PdfLoss(Loss):
             return (error.square() * (1 + emphasis.bulk * ((v.min() - v) / 2).exp())).mean()
 
         return {
-            "equation": mean_square(residual, derivatives[0].detach()),
+            "equation": mean_square(residual, values.detach()),
             "initial": emphasis.start * mean_square(misfit, batch["first"]),
         }
 
@@ -60,7 +59,7 @@ class PdfLoss(Loss):
         inputs, coefficients = map(
             network.layers[0].new_tensor, (points, self._residual.coefficients(points))
         )
-        local = self._residual(coefficients, network.derivatives(inputs, self._residual.wanted))
+        local, _ = self._residual(network, inputs, coefficients)
         return (local + self._mass_term(network, inputs[:, -1], effort=3)).cpu().numpy()
 
     def _mass_term(self, network: Perceptron, times: Tensor, effort: int) -> Tensor:

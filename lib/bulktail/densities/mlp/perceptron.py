@@ -3,13 +3,12 @@
 import math
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from bulktail.densities.mlp.taylor import Powers, closure, tanh_series
+from bulktail.densities.mlp.taylor import Powers, layout, propagate
 
 
 class Perceptron:
@@ -57,17 +56,30 @@ class Perceptron:
 
     def derivatives(self, points: Tensor, wanted: Sequence[Powers]) -> list[Tensor]:
         """One tensor for each of `wanted`, which counts the differentiations in each input."""
-        terms = closure(wanted)
-        inputs = points.flatten(0, -2)
-        series = inputs.new_zeros(len(terms), *inputs.shape)
-        series[0] = (inputs - self._centre) * self._stretch
-        for k, powers in enumerate(terms):
+        return self.blended(points, wanted, {})[0]
+
+    def blended(
+        self, points: Tensor, wanted: Sequence[Powers], blend: Mapping[Powers, Tensor]
+    ) -> tuple[list[Tensor], Tensor | float]:
+        """The `wanted` derivatives, and the sum of those in `blend`, with real weights a point.
+
+        The sum costs about as much as one derivative.
+        """
+        plan, inputs = layout(tuple(wanted), tuple(blend)), points.flatten(0, -2)
+        weights = inputs.new_empty(len(blend), len(inputs))
+        series = inputs.new_zeros(len(self.box) + 1, len(plan.pairs), len(inputs))
+        series[:-1, 0], series[-1, 0] = ((inputs - self._centre) * self._stretch).T, 1
+        for k, powers in enumerate(plan.terms):
             if sum(powers) == 1:
-                series[k, :, powers.index(1)] = self._stretch[powers.index(1)]
-        for depth, layer in enumerate(self.layers):
-            series = _Affine.apply(tanh_series(series, terms) if depth else series, layer)
+                series[powers.index(1), k] = self._stretch[powers.index(1)]
+        for k, (powers, weight) in enumerate(blend.items()):
+            weights[k] = weight.flatten() * _factorial(powers)
+            if sum(powers) == 1:
+                series[powers.index(1), -1] = weights[k] * self._stretch[powers.index(1)]
+        series = propagate(series, weights, plan, self.layers).movedim(0, -1).contiguous()
         outputs = self._output(series).unflatten(1, points.shape[:-1]).unbind()
-        return [outputs[terms.index(p)] * math.prod(map(math.factorial, p)) for p in wanted]
+        derivatives = [outputs[plan.terms.index(p)] * _factorial(p) for p in wanted]
+        return derivatives, outputs[-1] if blend else 0.0
 
     def _output(self, values: Tensor) -> Tensor:
         values = values * self.gain
@@ -84,18 +96,5 @@ class Perceptron:
         return cls(arrays["box"], layers, float(arrays["gain"][0]))
 
 
-class _Affine(torch.autograd.Function):
-    """A layer on a series. The bias moves the constant term alone, which autograd does slowly."""
-
-    @staticmethod
-    def forward(context: Any, series: Tensor, layer: Tensor) -> Tensor:
-        context.save_for_backward(series, layer)
-        result = series @ layer[:-1]
-        result[0] += layer[-1]
-        return result
-
-    @staticmethod
-    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, Tensor]:
-        series, layer = context.saved_tensors
-        weights = series.flatten(0, 1).T @ gradient.flatten(0, 1)
-        return gradient @ layer[:-1].T, torch.cat([weights, gradient[0].sum(0, keepdim=True)])
+def _factorial(powers: Powers) -> int:
+    return math.prod(map(math.factorial, powers))

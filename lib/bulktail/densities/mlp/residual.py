@@ -1,13 +1,16 @@
 """A derived equation, read as a sum of known coefficients times the network's derivatives."""
 
 from collections.abc import Sequence
+from functools import reduce
+from operator import add, mul
 
 import numpy as np
 import sympy as sp
 from sympy.core.function import AppliedUndef
 from torch import Tensor
 
-from bulktail.densities.mlp.taylor import Powers
+from bulktail.densities.mlp.perceptron import Perceptron
+from bulktail.densities.mlp.taylor import Powers, below
 from bulktail.densities.symbolic import numeric, t
 
 
@@ -20,28 +23,40 @@ def evaluate(
 
 
 class Residual:
-    """`expression` is a polynomial in `unknown`, a function of space and time, and its derivatives.
-
-    `wanted` lists the derivatives that it needs, the value first.
-    """
+    """`expression` is a polynomial in `unknown`, a function of (x, t), and in its derivatives."""
 
     def __init__(self, expression: sp.Expr, unknown: AppliedUndef) -> None:
         self.space = unknown.args[:-1]
         derivatives = sorted(expression.atoms(sp.Derivative), key=sp.default_sort_key)
         names = {factor: sp.Dummy() for factor in [unknown, *derivatives]}
-        self.wanted: list[Powers] = [(0,) * len(unknown.args)]
-        self.wanted += [tuple(map(d.variables.count, (*self.space, t))) for d in derivatives]
+        self._wanted: list[Powers] = [(0,) * len(unknown.args)]
+        self._wanted += [tuple(map(d.variables.count, (*self.space, t))) for d in derivatives]
         terms = sp.Poly(expression.xreplace(names), *names.values(), domain="EX").terms()
-        self._products = [np.repeat(range(len(names)), powers).tolist() for powers, _ in terms]
+        self._products = [
+            tuple(self._wanted[i] for i in np.repeat(range(len(names)), counts))
+            for counts, _ in terms
+        ]
         self._coefficients = [coefficient for _, coefficient in terms]
+        # A derivative that is in no product and under no other is needed only as part of the sum.
+        apart = {self._wanted[0]}.union(
+            *map(below, self._wanted), *(factors for factors in self._products if len(factors) > 1)
+        )
+        self._blended = [p for p in self._wanted if p not in apart and (p,) in self._products]
 
     def coefficients(self, points: np.ndarray) -> np.ndarray:
         return evaluate(self.space, self._coefficients, *np.moveaxis(points, -1, 0))
 
-    def __call__(self, coefficients: Tensor, derivatives: Sequence[Tensor]) -> Tensor:
-        terms = []
-        for term, factors in zip(coefficients.unbind(-1), self._products, strict=True):
-            for factor in factors:
-                term = term * derivatives[factor]
-            terms.append(term)
-        return sum(terms[1:], terms[0])
+    def __call__(
+        self, network: Perceptron, points: Tensor, coefficients: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        """The network's residual at `points`, and its values there."""
+        terms = dict(zip(self._products, coefficients.unbind(-1), strict=True))
+        blended = [] if coefficients.is_complex() else self._blended
+        blend = {powers: terms.pop((powers,)) for powers in blended}
+        wanted = [powers for powers in self._wanted if powers not in blend]
+        derivatives, total = network.blended(points, wanted, blend)
+        parts = (
+            reduce(mul, (derivatives[wanted.index(powers)] for powers in factors), coefficient)
+            for factors, coefficient in terms.items()
+        )
+        return reduce(add, parts, total), derivatives[0]
