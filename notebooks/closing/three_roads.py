@@ -91,6 +91,7 @@ def timed(function, *args, **kwargs):
     return function(*args, **kwargs), time.process_time() - began
 
 
+# A timed call cannot go through the book's cache.
 def by_equation():
     outcome = bt.solve(sde, t_max=horizon, progress=False).marginal(0, horizon)
     return outcome, outcome.sf(levels)
@@ -144,7 +145,7 @@ assert spread[2, -1] / spread[0, -1] > 10
 book.trained(
     f"At $10^{{-6}}$, {np.mean(ratios[:, -1] < 1):.0%} of the generators give too low a "
     f"probability, and {np.mean(highs[:, -1] < chances[-1]):.0%} of the intervals lie wholly below "
-    "the truth. By chance alone, those shares would be 50% and 5%."
+    "the truth. With no bias, those shares would be near 50% and 5%."
 )
 
 # %% [markdown]
@@ -172,11 +173,11 @@ book.trained(
             "Paths above $x$": [f"{count:,}" for count in counts],
             "Estimate / exact": [f"{ratio:.2f}" for ratio in counts / paths / chances],
             "90% interval": [f"{a:.2f} to {b:.2f}" for a, b in (brute_intervals / chances).T],
-            "CPU seconds for a 10% error, scaled": paths_needed / paths * brute_seconds,
+            "CPU seconds for a 10% error, at this pace": paths_needed / paths * brute_seconds,
         },
         labels,
     ),
-    ".3g",
+    ",.2f",
 )
 
 # %% [markdown]
@@ -186,20 +187,22 @@ book.trained(
 fig, (left, right) = plt.subplots(1, 2, figsize=(7.5, 3.5))
 curve = np.geomspace(1, 70, 40)
 left.loglog(curve, [exact_sf(level) for level in curve], color="0.85", linewidth=7, label="exact")
-left.loglog(curve, outcome.sf(curve), color=style.BLACK, label="equation")
+left.loglog(curve, outcome.sf(curve), color=style.BLACK, label="equation", zorder=3)
 left.loglog(levels, estimates.T, color=style.ORANGE, linewidth=0.6, alpha=0.35, zorder=2)
 left.plot([], [], color=style.ORANGE, linewidth=0.8, label="generators")
 seen = counts > 0
-left.loglog(levels[seen], counts[seen] / paths, "o", color=style.BLUE, label="brute force")
+left.loglog(
+    levels[seen], counts[seen] / paths, "o", color=style.BLUE, label="brute force", zorder=4
+)
 left.set(xlabel="level $x$", ylabel="$P(X > x)$", ylim=(1e-8, 0.3))
 left.legend(loc="lower left")
 
 right.axhline(1, color="0.85", linewidth=7)
 right.fill_between(chances, *spread[[0, 2]], color=style.ORANGE, alpha=0.25, linewidth=0)
 right.loglog(chances, spread[1], color=style.ORANGE, label="generators")
-right.loglog(chances, solved / chances, color=style.BLACK, label="equation")
+right.loglog(chances, solved / chances, color=style.BLACK, label="equation", zorder=3)
 right.vlines(chances, *brute_intervals / chances, color=style.BLUE)
-right.loglog(chances[seen], (counts / paths / chances)[seen], "o", color=style.BLUE)
+right.loglog(chances[seen], (counts / paths / chances)[seen], "o", color=style.BLUE, zorder=4)
 right.set(xlabel="exact probability", ylabel="estimate / exact", xlim=(2e-2, 5e-7), ylim=(1e-3, 10))
 book.figure(
     fig,
@@ -213,7 +216,6 @@ book.figure(
 )
 
 # %% tags=["hide-input"]
-# The paths' figure is the median of |count / mean - 1|, which one run cannot show.
 typical = {}
 for k in 0, 2, 4:
     law_of_count = st.binom(paths, chances[k])
@@ -223,12 +225,15 @@ for k in 0, 2, 4:
     typical[f"Median error at {labels[k]}"] = [f"{100 * median:.2g}%" for median in medians]
 roads = {
     "It needs": ["The equation", f"{rows:,} outcomes", "A simulator"],
-    "CPU seconds": [solve_seconds, generator_seconds, brute_seconds],
+    "CPU seconds": [f"{each:.2f}" for each in (solve_seconds, generator_seconds, brute_seconds)],
 }
 names = pd.Index(["Equation", "Generator, with intervals", f"{paths:,} paths"], name="Road")
-book.trained(pd.DataFrame(roads | typical, names), ".2g")
+book.trained(pd.DataFrame(roads | typical, names))
 
 # %% [markdown]
+# Errors are relative to the exact probability. The generator's is the median over the records, and
+# the paths' is the median over the binomial law of their count.
+#
 # - **The equation** gives every level from one solution, and a rarer event costs it little more.
 #   But it must be the right equation.
 # - **The generator** is the only road that needs no model. Its error comes from the record, so more
@@ -319,9 +324,10 @@ summary = {
 }
 summary["Its 90% interval"] = [f"{a:.1%} to {b:.1%}" for a, b in generated[["low", "high"]].values]
 summary["The data"] = [
-    f"{np.quantile(losses, level):.1%} ({count:.0f})" if count >= 1 else "too few days"
+    f"{np.quantile(losses, level):.1%}" if count >= 1 else "too few days"
     for level, count in zip(confidences, expected, strict=True)
 ]
+summary["Days due"] = [f"{count:.1f}" for count in expected]
 index = pd.Index([f"{100 * level:g}%" for level in confidences], name="One-day VaR")
 book.trained(pd.DataFrame(summary, index))
 
@@ -332,8 +338,8 @@ assert passed["Normal jumps"][2] > 2 * expected[2]
 assert np.all((low < risks["Student jumps"])[1:] & (risks["Student jumps"] < high)[1:])
 
 # %% [markdown]
-# In brackets is the number of the 5,030 days that lost more. These are the days that were fitted,
-# so the counts can refute a model but cannot confirm it.
+# In brackets is the number of the 5,030 days that lost more, to set against the days due. These are
+# the days that were fitted, so the counts can refute a model but cannot confirm it.
 
 # %% tags=["hide-input"]
 rarities = np.geomspace(0.1, 5e-5, 25)
@@ -363,12 +369,12 @@ book.figure(
 # %% [markdown]
 # At 99% all four agree. At 99.9% the normal jumps fail: more than twice as many days pass their
 # VaR as should. The solver is not at fault, since its quantiles are within 0.1% of the model's own.
-# `law.error` bounds the error of solving an equation, and says nothing of the error of choosing it.
+# `law.error` measures the error of solving an equation, and not that of choosing it.
 #
 # Student's jumps and the generator share only the data, yet from 99% on the first lies inside the
 # second's interval. Both give the risk of a day drawn at random from twenty years. Calm and stormy
 # days come in runs, so neither is tomorrow's risk, and the interval, which counts the days as
-# independent, is too narrow.
+# independent, is likely too narrow.
 #
 # ## Exercises
 #
