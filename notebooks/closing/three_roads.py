@@ -109,10 +109,10 @@ book.trained(
 # ## The second road: a few thousand outcomes
 #
 # The default generator sees 4,000 outcomes, and knows nothing of the equation. Its answer depends
-# on which 4,000 it saw, so we fit it to 100 separate records, and keep them all.
+# on which 4,000 it saw, so we fit it to many separate records, and keep them all.
 
 # %%
-records, rows = 100, 4_000
+records, rows = 50, 4_000
 outcomes = sde.simulate(records * rows, [horizon], seed=1).reshape(records, rows)
 
 
@@ -131,7 +131,7 @@ spread = np.quantile(ratios, [0.05, 0.5, 0.95], axis=0)
 book.trained(
     pd.DataFrame(
         {
-            "Records that reach $x$": (outcomes.max(axis=1)[:, None] > levels).sum(axis=0),
+            f"Of {records} records, reaching $x$": (outcomes.max(1) > levels[:, None]).sum(1),
             "Estimate / exact: median": spread[1],
             "Middle 90% of the records": [f"{a:.2g} to {b:.2g}" for a, b in spread[[0, 2]].T],
             "90% intervals that hold the truth": [f"{share:.0%}" for share in covered],
@@ -207,8 +207,8 @@ right.set(xlabel="exact probability", ylabel="estimate / exact", xlim=(2e-2, 5e-
 book.figure(
     fig,
     "three-roads",
-    caption="""The chance that a system hit by power-law shocks is above a level, three ways. Left:
-    from its equation, from 100 generators that each saw 4,000 outcomes, and from two million
+    caption=f"""The chance that a system hit by power-law shocks passes a level, three ways. Left:
+    from its equation, from {records} generators that each saw 4,000 outcomes, and from two million
     paths. Right: each over the exact answer, with the median and the middle 90% of the generators
     in orange, and the paths' 90% intervals in blue.""",
     alt="""The equation's curve lies on the exact one throughout. The generators fan out, mostly
