@@ -21,13 +21,16 @@ parts:
       - file: notebooks/extremes/tail_index_function
       - file: notebooks/extremes/six_indices
       - file: notebooks/extremes/burr
+      - file: notebooks/extremes/dependence
       - file: notebooks/extremes/paper_indices
+      - file: notebooks/extremes/remedies
       - file: notebooks/extremes/your_data
   - caption: "The two together"
     chapters:
       - file: notebooks/closing/three_roads
   - caption: Reference
     chapters:
+      - file: book/models
       - file: book/files
       - file: book/dimensions
       - file: book/mlp
