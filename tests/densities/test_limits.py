@@ -93,6 +93,12 @@ def test_a_steep_wall_is_not_taken_for_an_explosion():
     assert np.mean(draws**2) == pytest.approx(square / mass, abs=0.03)
 
 
+def test_a_drift_of_degree_15_is_solved():
+    law, grid = bt.solve(line(-(x**15)), 6, progress=False), np.linspace(-3, 3, 2001)
+    stationary = st.gennorm(16, scale=8 ** (1 / 16)).pdf(grid)
+    assert np.trapezoid(np.abs(law.pdf(grid, 6) - stationary), grid) < law.tol
+
+
 @pytest.mark.parametrize("kind", KINDS)
 def test_working_memory_is_that_of_one_block(kind, monkeypatch):
     law, q = saved(kind), np.linspace(0.2, 0.8, 60_000, dtype=np.float32)
