@@ -18,7 +18,7 @@ SEED = 7000
 def measure(case: str, rows: int, samples: int = SAMPLES) -> Record:
     law, index = CASES[case].law, CASES[case].index
     levels = np.array([0.99, 1 - 0.1 / rows])
-    truth = law.ppf(levels)
+    truth = law.isf(1 - levels)
     # Each case has its own samples, so that their errors are independent.
     rng = np.random.default_rng([SEED, rows, *case.encode()])
     far, indices, covered = [], [], []
