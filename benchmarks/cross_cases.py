@@ -20,7 +20,6 @@ class Case(ABC):
     dimension: int
     t_max: float
     first_variance: float
-    half_width: float
 
     @abstractmethod
     def drift(self, x: np.ndarray) -> np.ndarray: ...
@@ -53,7 +52,7 @@ class Case(ABC):
 class OrnsteinUhlenbeck(Case):
     """fpcross's own examples. The law is normal, so one Gaussian unit is exact."""
 
-    t_max, first_variance, half_width = 5.0, 1.0, 5.0
+    t_max, first_variance = 5.0, 1.0
 
     def __init__(self, pull: list[list[float]]) -> None:
         self.pull, self.dimension = np.array(pull), len(pull)
@@ -77,7 +76,7 @@ class TurnedWells(Case):
     The truth is the product of their laws, each by finite volumes.
     """
 
-    dimension, t_max, first_variance, half_width = 3, 1.0, 0.25, 3.0
+    dimension, t_max, first_variance = 3, 1.0, 0.25
     depths = np.array([1.0, 0.0, -1.0])
     turn = st.ortho_group.rvs(3, random_state=0)
 
