@@ -46,12 +46,16 @@ sde = bt.SDE([x], [-x], [[noise]], [bt.Jumps(rate, shock)], initial=[0.0])
 #
 # $$
 # \log \varphi(u) = -\frac{\sigma^2}{4}(u^2 - v^2)
-#   + \lambda \big(E_1(v) - E_1(u) + e^{-v} - e^{-u} - T\big),
-# \qquad
+#   + \lambda \big(E_1(v) - E_1(u) + e^{-v} - e^{-u} - T\big) .
+# $$
+#
+# The law is symmetric, so
+#
+# $$
 # P(X > x) = \frac12 - \frac1\pi \int_0^\infty \frac{\sin ux}{u}\,\varphi(u)\,du .
 # $$
 #
-# This shares nothing with any of the three roads. We solve it for the level of each probability.
+# This shares no code with any of the three roads. We solve it for the level of each probability.
 
 
 # %%
@@ -125,13 +129,14 @@ answers, seconds = timed(lambda: np.array([by_generator(data) for data in outcom
 estimates, lows, highs = answers.transpose(2, 0, 1)
 generator_seconds = seconds / records
 
+# %% tags=["hide-input"]
 ratios = estimates / chances
 covered = ((lows <= chances) & (chances <= highs)).mean(axis=0)
 spread = np.quantile(ratios, [0.05, 0.5, 0.95], axis=0)
 book.trained(
     pd.DataFrame(
         {
-            f"Of {records} records, reaching $x$": (outcomes.max(1) > levels[:, None]).sum(1),
+            f"Records that reach $x$, of {records}": (outcomes.max(1) > levels[:, None]).sum(1),
             "Estimate / exact: median": spread[1],
             "Middle 90% of the records": [f"{a:.2g} to {b:.2g}" for a, b in spread[[0, 2]].T],
             "90% intervals that hold the truth": [f"{share:.0%}" for share in covered],
@@ -165,6 +170,7 @@ tests = [st.binomtest(count, paths, p) for count, p in zip(counts, chances, stri
 brute_intervals = np.array([test.proportion_ci(0.9) for test in tests]).T
 assert min(test.pvalue for test in tests) > 1e-3
 
+# %% tags=["hide-input"]
 # A count of k has a relative standard error of 1 / sqrt(k).
 paths_needed = 100 / chances
 book.trained(
@@ -287,6 +293,8 @@ fits = {
 }
 gain = len(returns) * (fits["Normal jumps"].fun - fits["Student jumps"].fun)
 assert gain > 40
+
+# %% tags=["hide-input"]
 headings = [r"$\mu$, %", r"$\sigma$, %", "Jumps a day", "Centre, %", "Scale, %", "Freedom"]
 fitted = {name: dict(zip(headings, fit.x, strict=False)) for name, fit in fits.items()}
 book.trained(pd.DataFrame(fitted, dtype=object).T.fillna(""), ".2f")
