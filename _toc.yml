@@ -22,6 +22,7 @@ parts:
       - file: notebooks/extremes/six_indices
       - file: notebooks/extremes/burr
       - file: notebooks/extremes/dependence
+      - file: notebooks/extremes/paper
       - file: notebooks/extremes/paper_indices
       - file: notebooks/extremes/remedies
       - file: notebooks/extremes/your_data

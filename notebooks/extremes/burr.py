@@ -17,7 +17,7 @@
 # The further $\rho$ is below zero, the sooner the power law sets in. A Gumbel copula with parameter
 # $\mu$ joins the margins, so that Kendall's tau is $1 - 1/\mu$ and extremes come together.
 #
-# Each fit gets a fresh sample of 10,000 pairs. The training is that of
+# Every seed has its own sample of 10,000 pairs. The training is that of
 # {ref}`the six indices <training-departures>`, with no setting changed. We fit each model once for
 # each $\gamma$ here. Five more seeds come from the stored study, which `make full ONLY=extremes`
 # reruns.
@@ -103,7 +103,7 @@ def by_case(measure, field, columns):
     return pd.concat(tables, names=[r"$\gamma$", "sample"]).groupby(level=[0, 1])
 
 
-LEVELS = {"Median": 0.5, "99%": 0.99, "99.9%": 0.999, "99.999%": 0.99999}
+LEVELS = {"50%": 0.5, "99%": 0.99, "99.9%": 0.999, "99.999%": 0.99999}
 errors = by_case(
     lambda rows, gamma: [score(rows, gamma, u) for u in LEVELS.values()], "errors", LEVELS
 )
@@ -190,11 +190,8 @@ def summary(fits):
 
 
 def typeset(case):
-    return (
-        re.sub(r"gamma|rho|mu", r"$\\\g<0>$ =", case)
-        .replace(", n 10000", "")
-        .replace(" n ", " $n$ = ")
-    )
+    values = re.sub(r"gamma |rho |mu |, n 10000", "", case).replace(" n ", " n=")
+    return "$" + values.replace("[", "(").replace("]", ")") + "$" if "gamma" in case else case
 
 
 every_case = {
@@ -206,7 +203,7 @@ assert study["source"].nunique() == 1
 assert (study.xs("ev-gan", level="model")["largest_over_data"] > 1).all()
 hardest = study.xs("ev-gan", level="model").groupby("case")["error"].median().nlargest(2)
 assert hardest.index.str.contains(r"n 2000|rho \[-0\.5").all()
-book.trained(pd.DataFrame(every_case).T.sort_index().rename_axis(["Model", "data"]))
+book.trained(pd.DataFrame(every_case).T.sort_index().rename_axis(["Model", r"$\gamma, \rho, \mu$"]))
 last = study.iloc[-1]
 book.trained(f"Measured on a {last['device']}, with torch {last['versions']['torch']}.")
 

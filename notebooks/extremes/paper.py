@@ -283,6 +283,7 @@ assert (run["EV-GAN, unselected"] < run["EV-GAN, published"]).loc[LEVELS].all()
 assert (run.loc[LEVELS, "GAN, unselected"] < UNPRINTED / 4).all()
 akes = run.loc["AKE"].rename(index=int)
 excess = akes["EV-GAN, unselected"] / akes["True law, mean"]
+assert (akes["GAN, picked"] < akes["EV-GAN, picked"])[[32, 64, 128]].all()
 assert (excess[[4, 8]] < 1.5).all()
 assert (excess[[32, 64, 128]] > 10).all()
 assert (akes["EV-GAN, picked"] / akes["EV-GAN, published"])[[32, 64, 128]].between(0.7, 1.3).all()
@@ -294,7 +295,7 @@ assert (akes["EV-GAN, picked"] / akes["EV-GAN, published"])[[32, 64, 128]].betwe
 #   the published one on every MSLE, even unselected. Our plain GAN does not break down either.
 # - **The dependence fails as in the paper.** Up to $D = 8$, EV-GAN's unselected AKE is under 1.5
 #   times the true law's. From $D = 32$ it is over ten times as large, and about what the paper
-#   reports. In the figure, its columns drift towards independence.
+#   reports. In the figure, its columns drift towards independence. Our plain GAN's drift less.
 
 # %% tags=["hide-input"]
 t = np.linspace(0, 1, 41) ** 2
