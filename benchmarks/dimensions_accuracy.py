@@ -105,4 +105,5 @@ if __name__ == "__main__":
     for study, (runs, unused) in STUDIES.items():
         files = [f for f in (LIBRARY / "densities" / "free").glob("*.py") if f.stem not in unused]
         jobs = [{"case": case, "seed": seed} for case, seed in runs]
-        resume(study, jobs, measure, source_hash([*files, Path(dimensions_cases.__file__)]))
+        source = source_hash([*files, Path(dimensions_cases.__file__)])
+        resume(study, jobs, measure, source, alone=True)

@@ -113,7 +113,12 @@ def test_a_large_sample_needs_little_beyond_itself_and_repeats_no_chunk(quick_fi
     tracemalloc.stop()
     assert peak < 1.2 * sample.nbytes
     assert len(np.unique(sample[:, 0])) == len(sample)
-    np.testing.assert_allclose(sample[:10], generator.sample(10, seed=0), rtol=1e-12)
+
+
+def test_a_gans_short_sample_opens_its_long_one(quick_fit):
+    generator = quick_fit(DATA, "ev-gan")
+    short, long = (generator.sample(n, seed=0) for n in (10, 100_000))
+    np.testing.assert_allclose(long[:10], short, rtol=1e-12)
 
 
 @pytest.mark.parametrize(

@@ -23,8 +23,9 @@ class BulkTail(Model):
     margins: Sequence[Margin]
 
     def __init__(self, arrays: Mapping[str, np.ndarray]) -> None:
-        self.copula = Copula(_under("copula.", arrays))
-        columns = range(self.copula.dimension)
+        #: A single column has none.
+        self.copula = Copula(own) if (own := _under("copula.", arrays)) else None
+        columns = range(self.copula.dimension if self.copula else 1)
         self.margins = [Margin(_under(f"margin {m}.", arrays)) for m in columns]
         self._tabulate()
 
@@ -42,7 +43,8 @@ class BulkTail(Model):
             for position, column in enumerate(values.T):
                 margins.append(Margin.fit(column, layout.column(position), rng))
                 bar.update()
-        return cls(_joined(Copula.fit(values, rng, device, progress), margins))
+        copula = Copula.fit(values, rng, device, progress) if len(margins) > 1 else None
+        return cls(_joined(copula, margins))
 
     @property
     def dimension(self) -> int:
@@ -53,13 +55,16 @@ class BulkTail(Model):
 
     def on(self, device: torch.device) -> Self:
         other = copy.copy(self)
-        other.copula, other._table = self.copula.on(device), self._table.to(device)
-        other._whole = self._whole.to(device)
+        other.copula = self.copula and self.copula.on(device)
+        other._table, other._whole = self._table.to(device), self._whole.to(device)
         return other
 
     def draw(self, rows: int, rng: np.random.Generator) -> Tensor:
         knots, values, slopes = self._table
-        scores = self.copula.draw(rows, rng).T.contiguous()
+        if self.copula:
+            scores = self.copula.draw(rows, rng).T.contiguous()
+        else:
+            scores = knots.new_tensor(rng.standard_normal((1, rows)))
         knot = (torch.searchsorted(knots, scores) - 1).clamp_(min=0)
         past = (scores - knots.gather(1, knot)).clamp_(min=0)
         columns = values.gather(1, knot).addcmul_(past, slopes.gather(1, knot))
@@ -69,7 +74,7 @@ class BulkTail(Model):
         other = copy.copy(self)
         other.margins = [margin.resampled(number, rng) for margin in self.margins]
         if joint:
-            other.copula = self.copula.resampled(rng)
+            other.copula = self.copula and self.copula.resampled(rng)
             other._tabulate()
         return other
 
@@ -86,9 +91,9 @@ class BulkTail(Model):
         self._whole = torch.from_numpy(np.array([[margin.whole] for margin in margins]))
 
 
-def _joined(copula: Copula, margins: Sequence[Margin]) -> dict[str, np.ndarray]:
+def _joined(copula: Copula | None, margins: Sequence[Margin]) -> dict[str, np.ndarray]:
     parts = {f"margin {m}.": margin.arrays for m, margin in enumerate(margins)}
-    parts["copula."] = copula.arrays()
+    parts["copula."] = copula.arrays() if copula else {}
     return {prefix + name: array for prefix, part in parts.items() for name, array in part.items()}
 
 

@@ -55,7 +55,9 @@ def interval(
         return Parallel()(job(statistic, model, k, fitted_rows, rows, seed) for k in range(count))
 
     if not model.quick_replicates:
-        refits = replicates(_REFITS, rows_for(rarity, model))
+        # With ten times the data's rows, simulation adds little to the fit's own noise.
+        enough = max(10 * fitted_rows, int(_REPLICATE_EVENTS / rarity))
+        refits = replicates(_REFITS, min(enough, rows_for(rarity, model)))
         return _student_interval(centre, np.array(refits), confidence)
     most = max(_REPLICATE_VALUES // model.dimension, 10_000)
     rows = _rows(rarity, _REPLICATE_EVENTS, _FEWEST_REPLICATE_EVENTS, most, "an interval")
