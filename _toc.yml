@@ -21,10 +21,12 @@ parts:
       - file: notebooks/extremes/tail_index_function
       - file: notebooks/extremes/six_indices
       - file: notebooks/extremes/burr
-      - file: notebooks/extremes/dependence
       - file: notebooks/extremes/paper
       - file: notebooks/extremes/paper_indices
       - file: notebooks/extremes/remedies
+      - file: notebooks/extremes/margins
+      - file: notebooks/extremes/dependence
+      - file: notebooks/extremes/risk
       - file: notebooks/extremes/your_data
   - caption: "The two together"
     chapters:

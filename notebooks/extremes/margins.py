@@ -167,7 +167,15 @@ book.figure(
     alt="A dot plot with a row for each law. Most dots are well left of the line at one.",
 )
 
+# %% tags=["hide-input"]
+beaten = study.groupby("case", sort=False)["ratio"].max().loc[lambda worst: worst > 1]
+assert set(beaten.index) == {"Student 6, scaled", "Johnson SU", "Normal inv. Gaussian"}
+
 # %% [markdown]
+# POT wins on three laws, all with a peaked middle and a moderate tail. A power and a stretched
+# exponential are then hard to tell apart. The average makes the Student law too light, and the
+# other two too heavy.
+#
 # ## Is a light tail left light?
 #
 # EV-GAN continues every tail as a power. Here the readings for light and bounded tails compete with

@@ -156,6 +156,12 @@ shares.loc["All"], shares.loc["Worst single case"] = cover.mean(), cover.min()
 book.table(shares.rename_axis("One column"), ".0%")
 
 # %% [markdown]
+# The intervals are right on average, not for every law. They are wider than they need be for a law
+# that one of the networks fits exactly, and too narrow for some others. The tail index is the
+# weakest figure: it is a limit, and a law such as Johnson's looks like a power throughout any
+# sample although its index is 0. {doc}`/notebooks/closing/three_roads` meets a law whose power tail
+# sets in late, and there the intervals fall short far beyond the data.
+#
 # For several columns, the figures are the VaR and ES of an equal-weight portfolio at 99%, and the
 # chance that all columns pass their 98% points. The truth comes from five million rows.
 
