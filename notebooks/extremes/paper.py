@@ -38,8 +38,10 @@
 # | True law, mean | The mean over those 200: what a perfect generator scores unselected |
 #
 # `make full ONLY=paper` makes every fit, and stores the scores that we load here. Each simulated
-# case has one sample of 10,000 rows and one training seed, so a single cell is noisy. As in the
-# paper, a pair of numbers gives the plain GAN first and **EV-GAN second**.
+# case has one sample of 10,000 rows and one training seed, so a single cell is noisy.
+#
+# Each cell of a table has two numbers: the plain GAN's above and **EV-GAN's below, in bold**. For
+# the true law they are its best above and **its mean below**.
 
 # %%
 import json
@@ -102,13 +104,14 @@ def cells(table, score):
 
 
 def show(frame, floats="#.3g"):
-    """A column for each label, whose cells read "GAN / EV-GAN"."""
+    """Pair the columns, to fit the page: GAN over EV-GAN, and the truth's best over its mean."""
     shown = {}
     for label, column in frame.items():
         digits = "g" if "published" in label and floats == "#.3g" else floats
         text = column.map(f"{{:{digits}}}".format).str.rstrip(".").replace("nan", "\N{EN DASH}")
-        kind = label.split("GAN, ")[-1]
-        shown[kind] = shown[kind] + " / " + text if kind in shown else text
+        who, kind = label.split(", ")
+        head = kind.capitalize() if "GAN" in who else who
+        shown[head] = shown[head] + "<br>**" + text + "**" if head in shown else text
     book.trained(pd.DataFrame(shown))
 
 
@@ -130,7 +133,7 @@ def of_table_1(score):
 
 
 def show_cases(frame, floats="#.3g", last=None):
-    rows = frame.set_axis([f"${', '.join(case)}$" for case in frame.index])
+    rows = frame.set_axis([", ".join(case).replace("-", "\N{MINUS SIGN}") for case in frame.index])
     rows = pd.concat([rows, pd.DataFrame(last).T]) if last else rows
     show(rows.rename_axis(r"$\gamma, \rho_1, \rho_2, \mu$"), floats)
 
@@ -208,8 +211,8 @@ show_cases(dependence, last={"Median": typical})
 # %% [markdown]
 # ### Kendall's tau
 #
-# "Picked" and "best" are the samples that won on AKE; "unselected" is one sample of 50,000 rows.
-# The true value is $1 - 1/\mu$: 0.091, 0.5 or 0.9. All of ours are within 0.02 of it.
+# "Picked" and "true law" are the samples that won on AKE; "unselected" is one sample of 50,000
+# rows. The true value is $1 - 1/\mu$: 0.091, 0.5 or 0.9. All of ours are within 0.02 of it.
 
 # %% tags=["hide-input"]
 taus = of_table_1("tau")
