@@ -1,4 +1,4 @@
-"""Full fits with the defaults, against laws that are known."""
+"""Full fits of the two GANs, against laws that are known."""
 
 import numpy as np
 import pandas as pd
@@ -16,7 +16,7 @@ from bulktail.extremes.tables import Layout
 pytestmark = pytest.mark.filterwarnings("error::bulktail.extremes.PoorFitWarning")
 
 
-def fit(data, model=None):
+def fit(data, model="ev-gan"):
     return bt.fit_generator(data, model, seed=0, progress=False)
 
 
