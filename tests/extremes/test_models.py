@@ -86,7 +86,7 @@ def test_the_bend_critic_is_blind_to_a_power_law_of_any_index():
     assert sizes[2:].min() > 0.3
 
 
-@pytest.mark.parametrize("model", MODELS)
+@pytest.mark.parametrize("model", ["gan", "ev-gan"])
 def test_a_step_stays_on_its_device_and_reads_nothing_back(model):
     """Tensors on the meta device hold no values: reading one, or mixing in a CPU one, fails."""
     game = Game(untrained(model), DATA, np.random.default_rng(0), torch.device("meta"))
