@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable
 from functools import partial
 from itertools import count
+from statistics import median
 
 import numpy as np
 from densities_races import race_source, timed_solve
@@ -49,7 +50,7 @@ def joint_estimate(case: Pair, seconds: float, seed: int) -> Record:
     def error(heights: np.ndarray) -> float:
         return truth.l1_distance(lambda x: heights.ravel()[nearest_nodes(x, axes)])
 
-    return record | {"error": least_error(counts, axes, np.linspace(0.4, 0.9, 6), error)}
+    return record | {"error": least_error(counts, axes, np.linspace(0.5, 0.8, 7), error)}
 
 
 def marginal_estimates(case: Rotated, seconds: float, seed: int) -> Record:
@@ -84,6 +85,6 @@ if __name__ == "__main__":
         runners.append(Runner(work, "Free network", partial(network, case), [2e-2], repeats))
     ours = race("dimensions", runners, source)
     for work, (case, estimate, repeats) in RACES.items():
-        seconds = round(np.median([r["work_seconds"] for r in ours if r["work"] == work]), 1)
+        seconds = round(median([r["work_seconds"] for r in ours if r["work"] == work]), 1)
         runners.append(Runner(work, "Monte Carlo", partial(estimate, case), [seconds], repeats))
     race("dimensions", runners, source)

@@ -1,6 +1,7 @@
 """The law of X(0): correlated normal, or independent coordinates."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -38,7 +39,7 @@ class InitialLaw:
             return repr(self.marginals)
         return f"multivariate_normal({self.means.tolist()}, {self.covariance.tolist()})"
 
-    @property
+    @cached_property
     def means(self) -> np.ndarray:
         return np.array([marginal.frozen.mean() for marginal in self.marginals])
 

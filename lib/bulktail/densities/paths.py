@@ -1,27 +1,32 @@
-"""Sample paths of weak order 2, with exact jump times.
-
-A step is half the noise, a Runge-Kutta step of the drift, and the other half. Each half is
-Platen's explicit order-2 step (exact for additive noise), and the symmetric order keeps order 2.
-"""
+"""Sample paths of weak order 2, with exact jump times: where each step begins and ends."""
 
 from __future__ import annotations
 
-from itertools import permutations
+import math
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from itertools import pairwise, permutations
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import sympy as sp
+import torch
 
 from bulktail.densities import limits
-from bulktail.densities.symbolic import forcing_rate, numeric, switching_times, with_real_symbols
-from bulktail.runtime import check_seed, whole_number
+from bulktail.densities.arrays import Arrays, Tensors
+from bulktail.densities.splitting import Splitting
+from bulktail.densities.symbolic import forcing_rate, switching_times, with_real_symbols
+from bulktail.runtime import Device, check_seed, pick_device, whole_number
 
 if TYPE_CHECKING:
     from bulktail.densities.sde import SDE
 
 Times = np.ndarray | float
+# From starts (d, n) to their states at increasing times.
+_Follow = Callable[[Splitting, np.ndarray, np.ndarray], Iterator[np.ndarray]]
 
-_BATCH = 16_384  # paths at once: their arrays stay in the processor's cache
+_BATCHES_A_SHARE = 4  # of the paths that one thread takes
 _WATCHED = 512  # paths whose spread sets the step
 _STEP_FRACTION = 0.05  # of the ensemble's time scale
 _STIFF_FRACTION = 0.5  # of one path's own time scale
@@ -32,7 +37,9 @@ class ExplosionError(ArithmeticError):
     """Paths reach infinity, or leave the region where the coefficients are defined."""
 
 
-def simulate(sde: SDE, n: int, times: Any, seed: int | None, dt: float | None) -> np.ndarray:
+def simulate(
+    sde: SDE, n: int, times: Any, seed: int | None, dt: float | None, device: Device
+) -> np.ndarray:
     n = whole_number("n", n, minimum=1)
     times = np.atleast_1d(np.asarray(times, dtype=float))
     if times.ndim != 1 or not times.size or not np.all(np.isfinite(times) & (times >= 0)):
@@ -41,7 +48,13 @@ def simulate(sde: SDE, n: int, times: Any, seed: int | None, dt: float | None) -
         raise ValueError(f"dt must be a positive number, not {dt!r}")
     horizon = float(times.max())
     _check_size(sde, n, len(times), horizon, dt)
-    settings = sde, np.random.default_rng(check_seed(seed)), horizon, dt
+    rng, device = np.random.default_rng(check_seed(seed)), pick_device(device)
+    on_cpu = device.type == "cpu"
+    if dt is not None and not sde.jumps:
+        return even_paths(sde, Arrays(rng) if on_cpu else Tensors(rng, device), n, times, dt)
+    if not on_cpu:
+        raise ValueError('paths on a GPU all take the same steps: give dt and no jumps, or "cpu"')
+    settings = sde, rng, horizon, dt
     try:
         return _paths(_Scheme(*settings), n, times)
     except ExplosionError:
@@ -59,63 +72,66 @@ def _check_size(sde: SDE, n: int, count: int, horizon: float, dt: float | None) 
     limits.at_most(limits.MOST_STEPS_IN_ALL, n * steps, "the number of steps of all paths", reason)
 
 
-def _paths(scheme: _Scheme, n: int, times: np.ndarray) -> np.ndarray:
-    sde = scheme.sde
-    result = np.empty((len(times), n, sde.dimension))
-    for first in range(0, n, _BATCH):
-        ensemble = _Ensemble(scheme, min(_BATCH, n - first))
-        for k in np.argsort(times):
-            with np.errstate(all="ignore"):
-                ensemble.run_until(times[k])
-            result[k, first : first + _BATCH] = ensemble.x.T
-    # A step can end just below 0 where the process cannot.
-    np.maximum(result, np.where(sde.stays_positive, 0.0, -np.inf), out=result)
+def even_paths(sde: SDE, arrays: Arrays, n: int, times: np.ndarray, dt: float) -> np.ndarray:
+    """With no jumps, all paths share their steps, and nothing is read back between two `times`."""
+
+    def follow(splitting: Splitting, x: np.ndarray, ends: np.ndarray) -> Iterator[np.ndarray]:
+        state = arrays.load(x)
+        for start, end in pairwise([0.0, *ends.tolist()]):
+            if steps := math.ceil((end - start) / dt * (1 - 1e-12)):
+                state = splitting.steps(state, start, (end - start) / steps, steps)
+            yield _finite(arrays.unload(state), end, dt)
+
+    # Each share has its own noise, so the result does not depend on the number of threads.
+    result, share = np.empty((len(times), n, sde.dimension)), _BATCHES_A_SHARE * arrays.batch
+    shares = np.split(result, range(share, n, share), axis=1)
+    splittings = [Splitting(sde, arrays.spawn()) for _ in shares]
+    with ThreadPoolExecutor(torch.get_num_threads()) as threads:
+        list(threads.map(partial(_fill, follow, times), splittings, shares))
     return result
 
 
-class _Scheme:
-    """The SDE's coefficients as functions of states (d, n), and one step of each of its parts."""
+def _paths(scheme: _Scheme, n: int, times: np.ndarray) -> np.ndarray:
+    result = np.empty((len(times), n, scheme.sde.dimension))
+    _fill(lambda _, x, ends: map(_Ensemble(scheme, x).run_until, ends), times, scheme, result)
+    return result
+
+
+def _fill(follow: _Follow, times: np.ndarray, splitting: Splitting, result: np.ndarray) -> None:
+    sde, batch, order = splitting.sde, splitting.arrays.batch, np.argsort(times)
+    # A step can end just below 0 where the process cannot.
+    floors = np.where(sde.stays_positive, 0.0, -np.inf)
+    for part in np.split(result, range(batch, result.shape[1], batch), axis=1):
+        starts = sde.initial.sample(part.shape[1], splitting.arrays.rng)
+        with np.errstate(all="ignore"):
+            for k, states in zip(order, follow(splitting, starts, times[order]), strict=True):
+                for x, floor, column in zip(states, floors, part[k].T, strict=True):
+                    np.maximum(x, floor, out=column)
+
+
+def _finite(x: np.ndarray, time: float, dt: float | None) -> np.ndarray:
+    if not np.isfinite(x).all():
+        advice = "" if dt is None else f", or dt = {dt} is too long for it"
+        raise ExplosionError(
+            f"paths stop being finite before t = {time:.4g}: the SDE explodes, or leaves "
+            f"the region where its coefficients are defined{advice}"
+        )
+    return x
+
+
+class _Scheme(Splitting):
+    """Adds the jumps, and the rates that set the length of a step."""
 
     def __init__(
         self, sde: SDE, rng: np.random.Generator, horizon: float, dt: float | None
     ) -> None:
-        self.sde, self.rng, self.horizon, self.dt = sde, rng, horizon, dt
-        self.drift = _Field(sde, sde.drift)
-        self.noises = [_Field(sde, sde.diffusion[:, j]) for j in range(sde.diffusion.cols)]
-        self.additive = not sde.diffusion.has(*sde.state)
-        self.kicks = [_Field(sde, jumps.coefficient) for jumps in sde.jumps]
+        super().__init__(sde, Arrays(rng))
+        self.rng, self.horizon, self.dt = rng, horizon, dt
+        self.kicks = [self.arrays.field(sde.state, jumps.coefficient) for jumps in sde.jumps]
         self.rates = np.array([jumps.rate for jumps in sde.jumps])
-        self.stiffness = _Field(sde, [_squared_local_rate(sde)])
+        self.stiffness = self.arrays.field(sde.state, [_squared_local_rate(sde)])
         self.forcing = forcing_rate(sde.coefficients, horizon) if horizon > 0 else 0.0
         self.switches = switching_times(sde.coefficients if dt is None else [], horizon)
-
-    def step(self, x: np.ndarray, time: Times, h: Times) -> np.ndarray:
-        x = self.follow_drift(self._diffuse(x, time, h / 2), time, h)
-        return self._diffuse(x, time + h, h / 2)
-
-    def follow_drift(self, x: np.ndarray, time: Times, h: Times) -> np.ndarray:
-        k1 = self.drift(x, time)
-        k2 = self.drift(x + h / 2 * k1, time + h / 2)
-        k3 = self.drift(x + h / 2 * k2, time + h / 2)
-        k4 = self.drift(x + h * k3, time + h)
-        return x + h / 6 * (k1 + k4 + 2 * (k2 + k3))
-
-    def _diffuse(self, x: np.ndarray, time: Times, h: Times) -> np.ndarray:
-        root = np.sqrt(h)
-        normals = self.rng.standard_normal((len(self.noises), x.shape[1]))
-        columns = [noise(x, time) * root for noise in self.noises]
-        moved = x + sum(column * z for column, z in zip(columns, normals, strict=True))
-        if self.additive:
-            return moved
-        # Two-point stand-ins for the Levy areas.
-        signs = np.triu(self.rng.choice([-1.0, 1.0], (x.shape[1], len(columns), len(columns))), 1)
-        areas = signs - signs.transpose(0, 2, 1) - np.eye(len(columns))
-        for j, noise in enumerate(self.noises):
-            for r, column in enumerate(columns):
-                up, down = noise(x + column, time) * root, noise(x - column, time) * root
-                moved += (up + down - 2 * columns[j]) * normals[j] / 4
-                moved += (up - down) * (normals[j] * normals[r] + areas[:, r, j]) / 4
-        return moved
 
     def jump(self, x: np.ndarray, time: np.ndarray) -> np.ndarray:
         chosen = self.rng.choice(len(self.rates), x.shape[1], p=self.rates / self.rates.sum())
@@ -164,20 +180,20 @@ class _CarefulScheme(_Scheme):
 class _Ensemble:
     """Paths that meet at common times, and between them step alone when they jump or stiffen."""
 
-    def __init__(self, scheme: _Scheme, n: int) -> None:
-        self.scheme = scheme
-        self.x = scheme.sde.initial.sample(n, scheme.rng)
-        self.next_jump = scheme.waiting_times(n)
+    def __init__(self, scheme: _Scheme, x: np.ndarray) -> None:
+        self.scheme, self.x = scheme, x
+        self.next_jump = scheme.waiting_times(x.shape[1])
         self.time = 0.0
         self.last_step = 0.0
         self.lone_steps, self.time_at_last_check = 0, 0.0
 
-    def run_until(self, end: float) -> None:
+    def run_until(self, end: float) -> np.ndarray:
         switches = self.scheme.switches
         while self.time < end:
             stop = switches[switches > self.time].min(initial=end)
             steps_left = np.ceil((stop - self.time) / self._step_length(end) * (1 - 1e-12))
             self._advance(self.time + (stop - self.time) / steps_left if steps_left > 1 else stop)
+        return self.x
 
     def _step_length(self, end: float) -> float:
         if self.scheme.dt is not None:
@@ -197,17 +213,13 @@ class _Ensemble:
             stop = np.minimum(
                 np.minimum(time + scheme.longest_stable_steps(x, time), next_jump), end
             )
-            x = scheme.step(x, time, stop - time)
+            # One length for all is the usual case, and a number is cheaper than an array.
+            x = scheme.steps(x, time, (end if stop.min() == end else stop) - time)
             hit = np.flatnonzero(stop == next_jump)
             if hit.size:
                 x[:, hit] = scheme.jump(x[:, hit], stop[hit])
                 self.next_jump[index[hit]] += scheme.waiting_times(hit.size)
-            if not np.isfinite(x).all():
-                advice = "" if scheme.dt is None else f", or dt = {scheme.dt} is too long for it"
-                raise ExplosionError(
-                    f"paths stop being finite before t = {end:.4g}: the SDE explodes, or leaves "
-                    f"the region where its coefficients are defined{advice}"
-                )
+            _finite(x, end, scheme.dt)
             if index.size == self.x.shape[1]:
                 self.x = x
             else:
@@ -232,20 +244,6 @@ class _Ensemble:
                 "the drift is too stiff for so long a time",
             )
             self.time_at_last_check = now
-
-
-class _Field:
-    """Expressions evaluated on states (d, n), as an array with one row each."""
-
-    def __init__(self, sde: SDE, expressions: Any) -> None:
-        self.function = numeric(sde.state, tuple(expressions))
-
-    def __call__(self, x: np.ndarray, time: Times) -> np.ndarray:
-        values = self.function(*x, time)
-        result = np.empty((len(values), x.shape[1]))
-        for row, value in zip(result, values, strict=True):
-            row[:] = value
-        return result
 
 
 def _spread(x: np.ndarray) -> np.ndarray:

@@ -13,6 +13,7 @@ from bulktail.densities import equations, limits, paths
 from bulktail.densities.initial import InitialLaw
 from bulktail.densities.scalar_laws import ScalarLaw
 from bulktail.densities.symbolic import t
+from bulktail.runtime import Device
 
 
 @dataclass(frozen=True)
@@ -91,13 +92,19 @@ class SDE:
         return equations.chf_equation(self)
 
     def simulate(
-        self, n: int, times: Any, seed: int | None = None, dt: float | None = None
+        self,
+        n: int,
+        times: Any,
+        seed: int | None = None,
+        dt: float | None = None,
+        device: Device = "cpu",
     ) -> np.ndarray:
         """`n` independent paths at `times`, as an array (len(times), n, d).
 
         The scheme has weak order 2 and exact jump times. `dt` overrides the steps it picks.
+        A GPU as `device` needs `dt`, and takes no jumps.
         """
-        return paths.simulate(self, n, times, seed, dt)
+        return paths.simulate(self, n, times, seed, dt, device)
 
     def _stays_positive(self, axis: int) -> bool:
         x, positive = self.state[axis], sp.Dummy(positive=True)

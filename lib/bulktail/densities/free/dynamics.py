@@ -12,6 +12,7 @@ from torch import Tensor
 from bulktail.densities.free.gaussians import Gaussians, cholesky
 from bulktail.densities.sde import SDE
 from bulktail.densities.symbolic import numeric
+from bulktail.densities.tensor_functions import on_tensors
 
 
 class Field:
@@ -20,15 +21,18 @@ class Field:
     def __init__(self, sde: SDE, expressions: Iterable[sp.Expr]) -> None:
         expressions = tuple(expressions)
         self.function = numeric(sde.state, expressions)
+        self.on_device = on_tensors(self.function)
         self.is_additive = not sp.Tuple(*expressions).has(*sde.state)
 
     def __call__(self, x: Tensor, time: float) -> Tensor:
+        if not x.is_cpu:
+            return self.on_device(x, time)
         with np.errstate(all="ignore"):
-            values = self.function(*x.cpu().numpy(), np.float64(time))
+            values = self.function(*x.numpy(), np.float64(time))
         result = np.empty((len(values), *x.shape[1:]))
         for i, value in enumerate(values):
             result[i] = value
-        return torch.from_numpy(result).to(x.device)
+        return torch.from_numpy(result)
 
     def slopes(self, x: Tensor, steps: Tensor, time: float) -> Tensor:
         """Central differences at points (d, n) along the columns of `steps`, as (n, rows, d)."""

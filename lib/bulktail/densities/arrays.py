@@ -1,0 +1,95 @@
+"""Where paths are kept: in numpy's arrays, which are the faster on a CPU, or in torch's tensors."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+import numpy as np
+import sympy as sp
+import torch
+
+from bulktail.densities.symbolic import numeric
+from bulktail.densities.tensor_functions import on_tensors
+
+Array = Any
+
+
+class Arrays:
+    """`batch` paths go at once: their arrays stay in the processor's cache."""
+
+    batch = 16_384
+
+    def __init__(self, rng: np.random.Generator) -> None:
+        self.rng = rng
+
+    def spawn(self) -> "Arrays":
+        """The same, with independent noise."""
+        return Arrays(*self.rng.spawn(1))
+
+    def field(
+        self, state: Sequence[sp.Symbol], expressions: Iterable[sp.Expr]
+    ) -> Callable[..., Array]:
+        """A function of states (d, n), the time and perhaps a factor, with a row an expression."""
+        function = numeric(state, tuple(expressions))
+
+        def rows(x: np.ndarray, time: Any, factor: Any = 1.0) -> np.ndarray:
+            values = function(*x, np.float64(time))
+            result = np.empty((len(values), x.shape[1]))
+            for row, value in zip(result, values, strict=True):
+                np.multiply(value, factor, out=row)
+            return result
+
+        return rows
+
+    def sqrt(self, length: Any) -> Any:
+        return np.sqrt(length)
+
+    def normals(self, *shape: int) -> Array:
+        return self.rng.standard_normal(shape)
+
+    def signs(self, *shape: int) -> Array:
+        return 2 * self.rng.integers(2, size=shape) - 1
+
+    def load(self, x: np.ndarray) -> Array:
+        return x
+
+    def unload(self, x: Array) -> np.ndarray:
+        return x
+
+
+class Tensors(Arrays):
+    """Times and lengths are numbers, and the noise is drawn on `device`."""
+
+    batch = 2**20
+
+    def __init__(self, rng: np.random.Generator, device: torch.device) -> None:
+        super().__init__(rng)
+        self.device = device
+        generator = torch.Generator(device if device.type == "cuda" else "cpu")
+        self.source: dict[str, Any] = {
+            "generator": generator.manual_seed(int(rng.integers(2**63))),
+            "device": device,
+        }
+
+    def spawn(self) -> "Tensors":
+        return Tensors(self.rng.spawn(1)[0], self.device)
+
+    def field(
+        self, state: Sequence[sp.Symbol], expressions: Iterable[sp.Expr]
+    ) -> Callable[..., Array]:
+        function = on_tensors(numeric(state, tuple(expressions)))
+        return lambda x, time, factor=1.0: function(x, time) * factor
+
+    def sqrt(self, length: Any) -> Any:
+        return float(np.sqrt(length))
+
+    def normals(self, *shape: int) -> Array:
+        return torch.randn(shape, dtype=torch.float64, **self.source)
+
+    def signs(self, *shape: int) -> Array:
+        return 2 * torch.randint(2, shape, **self.source) - 1
+
+    def load(self, x: np.ndarray) -> Array:
+        return torch.from_numpy(x).to(self.device)
+
+    def unload(self, x: Array) -> np.ndarray:
+        return x.cpu().numpy()
