@@ -7,6 +7,7 @@ import sympy as sp
 import torch
 from dimensions_cases import Chain, MomentMatched, Oscillator, Pair, Rotated
 from scipy.interpolate import RectBivariateSpline
+from scipy.linalg import expm, solve_continuous_lyapunov
 
 import bulktail as bt
 from bulktail.densities import exact
@@ -93,6 +94,22 @@ def test_a_linear_equation_needs_one_unit_and_is_right_between_knots(linear):
     assert law.mean(0.0) == pytest.approx([0, 2, 4000])
     with pytest.raises(ValueError, match="too close to a point"):
         law.pdf([0, 2, 4000], 0.0)
+
+
+def test_a_linear_equation_in_six_dimensions_needs_one_unit_and_knows_its_error():
+    rng = np.random.default_rng(0)
+    pull, start = np.eye(6) + rng.normal(0, 0.25, (6, 6)), rng.normal(size=6)
+    initial = [st.norm(mean, 1) for mean in start]
+    law = solve(bt.SDE(x[:6], -pull @ x[:6], np.eye(6).tolist(), initial=initial), 3.0, tol=2e-3)
+    assert len(law.network.at(3.0)) == 2  # one from each run
+    final, grid, errors = solve_continuous_lyapunov(pull, np.eye(6)), np.linspace(-15, 15, 601), []
+    for t in 0.03, 0.41, 1.7, 3.0:
+        fading = expm(-t * pull)
+        variances = np.diag(final + fading @ (np.eye(6) - final) @ fading.T)
+        for axis, mean in enumerate(fading @ start):
+            true = st.norm(mean, variances[axis] ** 0.5).pdf(grid)
+            errors.append(np.trapezoid(np.abs(law.marginal(axis, t).pdf(grid) - true), grid))
+    assert law.error / 3 < max(errors) < 1.5 * law.error
 
 
 def test_a_saved_law_answers_alike(linear, tmp_path):

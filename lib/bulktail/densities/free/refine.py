@@ -20,6 +20,8 @@ MOST_JOINT_DIMENSIONS = 4
 # The runs differ in more than their draws, so that a bias shows as a gap between them.
 _COARSENESS = (1.15, 0.8)
 _MOST_GROWTH = 12
+# The mean of two errors of order 2 in the step, over their difference.
+_BIAS_OVER_GAP = (_COARSENESS[0] ** 2 + _COARSENESS[1] ** 2) / 2 / np.ptp(np.square(_COARSENESS))
 
 
 def refusal(sde: SDE) -> str:
@@ -58,6 +60,7 @@ def fit_free(problem: Problem) -> Fit:
         raise NoSuchEquation('the free network is trained on the pdf equation: use equation="pdf"')
     joint = sde.dimension <= MOST_JOINT_DIMENSIONS
     trainer = Projection if joint else Swarm
+    one_unit = not joint and _stays_normal(sde)
     rng = np.random.default_rng(problem.seed).spawn(1)[0]
     plan = Plan(problem, Dynamics(sde, rng))
     goal = trainer.goal * tol
@@ -78,20 +81,26 @@ def fit_free(problem: Problem) -> Fit:
             unseen = max(unseen, dynamics.lost + training.start.error)
         gaps = [runs[0].at(t).distance(runs[1].at(t), not joint) for t in problem.check_times]
         # Independent errors of one size are this far apart, and their mean errs less than either.
-        error = float(np.nan_to_num(np.max(gaps), nan=np.inf)) / math.sqrt(2) + unseen
+        # One unit draws nothing, and has only the bias of its steps.
+        gap = float(np.nan_to_num(np.max(gaps), nan=np.inf))
+        error = (gap * float(_BIAS_OVER_GAP) if one_unit else gap / math.sqrt(2)) + unseen
         check = FreeNetwork(runs[:1], floor=min(error / 2, 0.25))
         return Fit(FreeNetwork(runs), check, error, "L1" if joint else "marginal L1")
 
-    size, pace = trainer.first_size, trainer.pace * min(1.0, math.sqrt(tol / 2e-2))
+    size = 1 if one_unit else trainer.first_size
+    pace = trainer.pace * min(1.0, math.sqrt(tol / 2e-2))
     fit = trained(size, pace)
     while not fit.error <= goal:
         growth = (fit.error / (0.9 * goal)) ** (1 / order)
         try:
-            most = trainer.most_units(len(plan.steps(pace)), sde.dimension)
-            if most < 1.2 * size or fit.error * (size / most) ** order > 3 * tol:
-                raise OutOfReach(f"the work limit allows {most:,} units, which are too few")
-            wanted = min(size * float(np.clip(growth, 1.25, _MOST_GROWTH)), most)
-            size = trainer.size_step * math.ceil(wanted / trainer.size_step)
+            if one_unit:
+                pace *= max(0.8 * math.sqrt(goal / fit.error), 0.25)
+            else:
+                most = trainer.most_units(len(plan.steps(pace)), sde.dimension)
+                if most < 1.2 * size or fit.error * (size / most) ** order > 3 * tol:
+                    raise OutOfReach(f"the work limit allows {most:,} units, which are too few")
+                wanted = min(size * float(np.clip(growth, 1.25, _MOST_GROWTH)), most)
+                size = trainer.size_step * math.ceil(wanted / trainer.size_step)
             latest = trained(size, pace)
         except OutOfReach as obstacle:
             return replace(fit, obstacle=str(obstacle))
@@ -99,3 +108,12 @@ def fit_free(problem: Problem) -> Fit:
             pace *= 0.6
         fit = min(latest, fit, key=lambda candidate: candidate.error)
     return fit
+
+
+def _stays_normal(sde: SDE) -> bool:
+    """Whether a linear drift and additive noise act on a start that is normal, or a point."""
+    slopes = sp.Matrix(sde.drift).jacobian(sde.state)
+    starts = sde.initial.marginals
+    return not (sde.jumps or slopes.has(*sde.state) or sde.diffusion.has(*sde.state)) and all(
+        law.is_normal or np.ptp(law.frozen.support()) == 0 for law in starts
+    )

@@ -71,7 +71,7 @@ class Swarm:
                 if k + 1 in kept:
                     knots.append(Knot.of(units, self.dynamics, time + length, length, shared=True))
             batches.append([knot.packed(np.float16) for knot in knots])
-            report(len(batches) * _BATCH / self.size)
+            report(min(len(batches) * _BATCH / self.size, 1.0))
         return Run(times[kept].tolist(), list(zip(*batches, strict=True)))
 
     def _gauges(self, times: np.ndarray) -> Tensor:
