@@ -90,6 +90,12 @@ def test_the_stationary_duffing_law_solves_the_equation_in_v_with_any_function_o
     assert measured(loss, 1.1 * v, x, y)["equation"] > 1e-3
 
 
+def test_an_equation_that_is_all_one_blend_is_zeroed_by_a_travelling_law():
+    loss = PdfLoss(bt.SDE([x], [1], initial=[NORMAL]), [[-9, 9], [0, 1]])
+    assert measured(loss, (x - t) ** 2 / 2, x)["equation"] < 1e-12
+    assert measured(loss, (x + t) ** 2 / 2, x)["equation"] > 1
+
+
 def test_a_forced_normal_law_zeroes_both_losses():
     sde = bt.SDE([x], [sp.cos(t)], [[t]], initial=[st.norm(1, 0.5)])
     mean, variance = 1 + sp.sin(t), sp.Rational(1, 4) + t**3 / 3

@@ -65,7 +65,7 @@ class Perceptron:
 
         The sum costs about as much as one derivative.
         """
-        plan, inputs = layout(tuple(wanted), tuple(blend)), points.flatten(0, -2)
+        plan, inputs = layout(tuple(wanted), tuple(blend)), points.detach().flatten(0, -2)
         weights = inputs.new_empty(len(blend), len(inputs))
         series = inputs.new_zeros(len(self.box) + 1, len(plan.pairs), len(inputs))
         series[:-1, 0], series[-1, 0] = ((inputs - self._centre) * self._stretch).T, 1

@@ -6,6 +6,7 @@ from operator import add, mul
 
 import numpy as np
 import sympy as sp
+import torch
 from sympy.core.function import AppliedUndef
 from torch import Tensor
 
@@ -59,4 +60,4 @@ class Residual:
             reduce(mul, (derivatives[wanted.index(powers)] for powers in factors), coefficient)
             for factors, coefficient in terms.items()
         )
-        return reduce(add, parts, total), derivatives[0]
+        return torch.as_tensor(reduce(add, parts, total)), derivatives[0]
