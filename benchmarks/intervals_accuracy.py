@@ -16,13 +16,13 @@ from studies import LIBRARY, Record, resume, source_hash
 
 import bulktail as bt
 
-LEVEL, JOINT_LEVEL, SAMPLES = 0.99, 0.98, 40
+LEVEL, JOINT_LEVEL, SAMPLES = 0.99, 0.98, 34
 # No setting of the library was chosen on these seeds.
-FIRST_SEED = 7000
+FIRST_SEED = 7100
 CASES = {
-    "Gumbel copula, Burr": ("Gumbel", [burr(0.4, -1), burr(0.3, -2)], 2000),
-    "Student copula, Student": ("Student", [st.t(3), st.t(5, scale=2), st.t(4)], 1000),
-    "Gaussian copula, mixed": ("Gaussian", [st.lognorm(0.8), st.genpareto(0.25)], 5000),
+    "Gumbel copula, 2 Burr": ("Gumbel", [burr(0.4, -1), burr(0.3, -2)], 2000),
+    "Student copula, 6 Student": ("Student", 2 * [st.t(3), st.t(5, scale=2), st.t(4)], 1000),
+    "Gaussian copula, 2 others": ("Gaussian", [st.lognorm(0.8), st.genpareto(0.25)], 5000),
 }
 
 

@@ -137,6 +137,10 @@ print(wild.expected_shortfall(0.99))
 #   doubt about the *kind* of tail is included;
 # - a copula drawn from the spread of bootstrap refits ({doc}`dependence`).
 #
+# A sample that is unlucky in one column is unlucky in those that move with it. So the columns'
+# draws are tied together, through random weights on rows from the copula. Independent draws would
+# cancel in a portfolio, and make its interval too short.
+#
 # One column's figures are computed from its quantile function. The others are simulated, with the
 # same random numbers for every replicate, so that simulation adds little to the width.
 #
@@ -173,7 +177,7 @@ shares = held.groupby(level=0, sort=False).mean()
 shares.insert(0, "Samples", held.groupby(level=0).size())
 shares.loc["All"] = [len(held), *held.mean()]
 book.table(shares.astype({"Samples": int}).rename_axis("Several columns"), ".0%")
-seconds = study.filter(like="_seconds").drop(columns="run_seconds", errors="ignore")
+seconds = study.filter(like="_seconds")
 print(f"The slowest of these calls took {seconds.max(axis=None):.0f} CPU seconds.")
 
 # %% [markdown]

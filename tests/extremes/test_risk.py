@@ -103,6 +103,15 @@ def test_a_portfolios_interval_narrows_with_the_data():
     assert 2.5 < widths[0] / widths[1] < 6.5
 
 
+def test_copies_of_a_column_do_not_narrow_its_interval():
+    column = st.pareto(3).rvs(1000, random_state=0)
+    generator = fit(np.column_stack([column] * 4))
+    alone = generator.value_at_risk([0.8, 0.98], [1, 0, 0, 0], confidence=0.9)
+    together = generator.value_at_risk([0.8, 0.98], confidence=0.9)
+    ratios = (together["high"] - together["low"]) / (alone["high"] - alone["low"])
+    assert ratios.between(0.75, 1.3).all()
+
+
 def test_a_saved_generator_gives_the_same_interval(pair, tmp_path):
     pair.save(tmp_path / "pair")
     answers = (

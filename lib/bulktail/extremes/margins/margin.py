@@ -6,9 +6,9 @@ from functools import cached_property
 
 import numpy as np
 from scipy.interpolate import PchipInterpolator
-from scipy.special import ndtr, ndtri, ndtri_exp
+from scipy.special import gammaincinv, log_ndtr, ndtr, ndtri, ndtri_exp
 
-from bulktail.extremes.margins.posterior import REPLICATES, fit_tail
+from bulktail.extremes.margins.posterior import fit_tail
 from bulktail.extremes.margins.regression import DEEPEST
 from bulktail.extremes.margins.ties import Runs
 
@@ -16,6 +16,7 @@ FEWEST_FOR_TAIL = 20
 SIDES = {"lower": -1, "upper": 1}
 
 _TAIL_SHARE = 0.05
+_INFLUENTIAL_SHARE, _RANKED_DEPTH = 0.2, 2.0
 _MOST_KNOTS, _MOST_ATOMS = 400, 2000
 _LARGEST, _LARGEST_DATA = 1e300, 1e200
 _DEPTHS = np.r_[np.arange(0.04, 12, 0.04), np.arange(12, DEEPEST, 0.1)]
@@ -66,19 +67,52 @@ class Margin:
 
     def resampled(self, replicate: int, rng: np.random.Generator) -> "Margin":
         """A Bayesian bootstrap of the bulk, with the tails of one stored posterior draw."""
-        rows, levels = self.arrays["rows"], self.arrays["levels"]
-        replicate %= REPLICATES
-        counts = rows * np.diff(np.r_[0, levels, 1])
-        masses = rng.gamma(counts)
+        return self._replicate(rng.gamma(self._counts), dict.fromkeys(SIDES, replicate))
+
+    def reweighted(
+        self, scores: np.ndarray, luck: np.ndarray, rng: np.random.Generator
+    ) -> "Margin":
+        """`resampled`, steered by the standard normal `luck` of some rows with these normal scores.
+
+        Columns that share their rows then err together, as their fits to one sample do.
+        """
+        cells = np.searchsorted(ndtri(self.arrays["levels"]), scores)
+        sums, rows = (np.bincount(cells, each, len(self._counts)) for each in (luck, None))
+        by_cell = np.where(rows, sums / np.sqrt(rows.clip(1)), rng.standard_normal(len(rows)))
+        masses = np.where(self._counts > 0, gammaincinv(self._counts, ndtr(by_cell)), 0)
+        draws = {}
+        for side, order in self._lightest_first.items():
+            influence = np.maximum(np.log(_INFLUENTIAL_SHARE) - log_ndtr(-SIDES[side] * scores), 0)
+            level = ndtr(influence @ luck / np.linalg.norm(influence))
+            draws[side] = order[min(int(level * len(order)), len(order) - 1)]
+        return self._replicate(masses, draws)
+
+    def _replicate(self, masses: np.ndarray, draws: Mapping[str, int]) -> "Margin":
+        """The margin with these masses between its knots, and these draws of its tails."""
         for end, side in [(0, "lower"), (-1, "upper")]:
             if f"{side}.masses" in self.arrays:
-                masses[end] = counts[end] * self.arrays[f"{side}.masses"][replicate]
+                masses[end] = self._counts[end] * self.arrays[f"{side}.masses"][draws[side]]
         masses = masses.cumsum()
         other = copy.copy(self)
-        tails = {side: curves[replicate % len(curves)] for side, curves in self._draws.items()}
+        tails = {side: curves[draws[side] % len(curves)] for side, curves in self._draws.items()}
         other._tabulate(masses[:-1] / masses[-1], tails)
-        other.index = self._index(1 + replicate)
+        other.index = self._index(1 + draws["upper"])
         return other
+
+    @cached_property
+    def _counts(self) -> np.ndarray:
+        return self.arrays["rows"] * np.diff(np.r_[0, self.arrays["levels"], 1])
+
+    @cached_property
+    def _lightest_first(self) -> dict[str, np.ndarray]:
+        """Each tail's draws, in order of their quantile at one probability."""
+        orders = {side: np.zeros(1, dtype=int) for side in SIDES}
+        for side, curves in self._draws.items():
+            if curves.size:
+                depths = _RANKED_DEPTH + np.log(self.arrays[f"{side}.masses"])
+                far = [np.interp(d, _DEPTHS, c) for d, c in zip(depths, curves, strict=True)]
+                orders[side] = np.argsort(SIDES[side] * np.array(far))
+        return orders
 
     @cached_property
     def _draws(self) -> dict[str, np.ndarray]:

@@ -14,6 +14,8 @@ from bulktail.extremes.model import Model
 from bulktail.extremes.tables import Layout
 from bulktail.runtime import progress_bar
 
+_SHARED_ROWS = 4000
+
 
 class BulkTail(Model):
     most_columns = 256
@@ -72,10 +74,14 @@ class BulkTail(Model):
 
     def replicate(self, number: int, rows: int, rng: np.random.Generator, joint: bool) -> Self:
         other = copy.copy(self)
-        other.margins = [margin.resampled(number, rng) for margin in self.margins]
-        if joint:
-            other.copula = self.copula and self.copula.resampled(rng)
-            other._tabulate()
+        if not (joint and self.copula):
+            other.margins = [margin.resampled(number, rng) for margin in self.margins]
+            return other
+        scores = self.copula.draw(_SHARED_ROWS, rng).cpu().numpy().T
+        luck, pairs = rng.standard_normal(_SHARED_ROWS), zip(self.margins, scores, strict=True)
+        other.margins = [margin.reweighted(own, luck, rng) for margin, own in pairs]
+        other.copula = self.copula.resampled(rng)
+        other._tabulate()
         return other
 
     def _tabulate(self) -> None:
