@@ -56,6 +56,7 @@ law_file = None  # None is a new file in the working folder
 # %%
 from bulktail import book
 from bulktail.book.equation import read_sde, typeset
+from bulktail.book.outputs import new_file
 
 formulas = str | float | list[str | float]
 book.check_parameters(
@@ -87,8 +88,8 @@ else:
     sde = read_sde(*parts)
 
 # %% tags=["hide-input"]
-import itertools
 import os
+import itertools
 import tempfile
 from pathlib import Path
 
@@ -297,9 +298,7 @@ book.trained(pd.DataFrame(rows, columns=columns), ".15g")
 # %%
 with tempfile.TemporaryDirectory() as scratch:
     if law_file is None:
-        folder = Path(scratch if is_example else ".")
-        files = (folder / f"law-{number}.safetensors" for number in itertools.count(1))
-        target = next(file for file in files if not file.exists())
+        target = new_file(Path(scratch if is_example else "."), "law", ".safetensors")
     law.save(target)
     reloaded, size = bt.load(target), target.stat().st_size
 assert np.allclose(reloaded.marginal(0, t_max).cdf(grids[0]), cdfs[0, -1], rtol=0, atol=1e-9)

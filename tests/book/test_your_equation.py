@@ -4,13 +4,8 @@ import base64
 import io
 import os
 import re
-import shutil
-import subprocess
-import sys
 from pathlib import Path
 
-import matplotlib as mpl
-import nbformat
 import numpy as np
 import pytest
 import scipy.stats as st
@@ -28,34 +23,11 @@ TEMPLATE = Chapter(REPOSITORY / "notebooks/densities/your_equation.py")
 x, v = sp.symbols("x v")
 
 
-def run_cells(given, count=None):
-    """The first `count` code cells in this process, with `given` put in as papermill would."""
-    first, *rest = (c.source for c in TEMPLATE.read_source().cells if c.cell_type == "code")
-    injected = "# Parameters\n" + "".join(f"{name} = {value!r}\n" for name, value in given.items())
-    namespace = {"_ih": [first, injected]}
-    with mpl.rc_context():
-        for source in [first, injected, *rest][:count]:
-            exec(source, namespace)
-    return namespace
-
-
-def test_papermill_on_an_atom_and_a_heavy_tail_in_an_awkward_folder(tmp_path):
-    clone, desk = tmp_path / "mon clône", tmp_path / "bureau d'été"
-    shutil.copytree(REPOSITORY / "lib", clone / "lib")
-    notebook = shutil.copy(TEMPLATE.committed, clone)
-    desk.mkdir()
+def test_papermill_on_an_atom_and_a_heavy_tail_in_an_awkward_folder(papermill, desk):
     (desk / "law-1.safetensors").write_text("an earlier law")
     equation = ["-p", "drift", "-x", "-p", "jumps", "Jumps(rate=3, size=pareto(1.5))"]
     settings = ["-p", "initial", "0", "-p", "t_max", "2", "-y", "{levels: [500], paths: 10000}"]
-    command = [sys.executable, "-m", "papermill", notebook, "report.ipynb", *equation, *settings]
-    environment = os.environ | {"PYTHONPATH": str(clone / "lib")}
-    environment["JUPYTER_PATH"] = str(Path(sys.prefix, "share", "jupyter"))
-    environment.pop("MPLBACKEND", None)
-    subprocess.run(command, cwd=desk, env=environment, check=True)
-
-    cells = nbformat.read(desk / "report.ipynb", 4).cells
-    outputs = [output for cell in cells for output in cell.get("outputs", [])]
-    assert all(output.get("name") != "stderr" for output in outputs)
+    outputs = papermill(*equation, *settings)
 
     def shown(kind):
         return [output.data[kind] for output in outputs if kind in output.get("data", {})]
@@ -77,7 +49,7 @@ def test_papermill_on_an_atom_and_a_heavy_tail_in_an_awkward_folder(tmp_path):
     assert law.marginal(0, 2).cdf(0) == pytest.approx(np.exp(-6), rel=0.05)
 
 
-def test_three_dimensions_to_a_named_file():
+def test_three_dimensions_to_a_named_file(run_cells):
     given = {"state": "a b c", "drift": "-a, a - b, -c", "diffusion": [[1], [0], [0]]}
     given |= {"initial": ["norm(1, 1)", "norm()", "norm()"], "t_max": 0.2, "paths": 2000}
     namespace = run_cells(given | {"levels": {"a": [2, 50]}, "law_file": "my law"})
@@ -88,7 +60,7 @@ def test_three_dimensions_to_a_named_file():
     assert far.startswith("not vouched for")
 
 
-def test_a_law_that_is_not_the_equations_stops_it(monkeypatch):
+def test_a_law_that_is_not_the_equations_stops_it(run_cells, monkeypatch):
     other = bt.load(REPOSITORY / "tests/saved/v1/free.safetensors")
     monkeypatch.setattr(bt, "solve", lambda *args, **kwargs: other)
     monkeypatch.setattr("bulktail.book.animation.animation", lambda *args, **kwargs: None)
@@ -124,18 +96,20 @@ def test_a_law_that_is_not_the_equations_stops_it(monkeypatch):
         ({"law_file": "nowhere/law"}, "a folder that exists"),
     ],
 )
-def test_a_bad_parameter_stops_it_in_its_first_cells(change, message):
+def test_a_bad_parameter_stops_it_in_its_first_cells(run_cells, change, message):
     with pytest.raises((ValueError, TypeError), match=message):
         run_cells({"drift": "-x", "initial": 0} | change, count=4)
 
 
-def test_a_folder_that_cannot_be_written_stops_it_before_the_solver(monkeypatch):
+def test_a_folder_that_cannot_be_written_stops_it_before_the_solver(run_cells, monkeypatch):
     monkeypatch.setattr(os, "access", lambda *args: False)
     with pytest.raises(ValueError, match="cannot be saved"):
         run_cells({"drift": "-x", "initial": 0}, count=4)
 
 
-def test_levels_far_from_zero_are_told_apart_and_the_paths_go_on_from_the_law(monkeypatch):
+def test_levels_far_from_zero_are_told_apart_and_the_paths_go_on_from_the_law(
+    run_cells, monkeypatch
+):
     monkeypatch.setattr("bulktail.book.animation.animation", lambda *args, **kwargs: None)
     monkeypatch.setattr("bulktail.densities.marginal.Marginal.tail_floors", (0.05, 0.05))
     given = {"drift": 0, "diffusion": 1, "initial": "norm(1e6, 1)", "paths": 10_000}
@@ -151,12 +125,12 @@ def test_a_formula_pasted_from_a_paper():
     assert r"dx &= - 2 x\,dt -dB" in typeset(sde)
 
 
-def test_an_equation_takes_nothing_from_the_example():
+def test_an_equation_takes_nothing_from_the_example(run_cells):
     sde = run_cells({"drift": "-x", "initial": 0}, count=3)["sde"]
     assert (sde.jumps, sde.diffusion.cols) == ((), 0)
 
 
-def test_the_file_shown_in_the_template_states_its_oscillator():
+def test_the_file_shown_in_the_template_states_its_oscillator(run_cells):
     (text,) = re.findall(r"(?s)```yaml(.*?)```", TEMPLATE.read_source().cells[0].source)
     truth = bt.SDE(
         [x, v],
