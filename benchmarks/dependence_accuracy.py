@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from dependence_cases import CASES, FAMILIES, OTHERS
+from dependence_intervals import measure_interval
 from dependence_portfolios import portfolio_errors
 from dependence_scores import far_rows, measure
 from studies import LIBRARY, RESULTS, resume, source_hash
@@ -66,6 +67,12 @@ def resume_portfolios(wanted: list[dict]) -> list[dict]:
     return resume("dependence_portfolios", wanted, measure_portfolio, source_hash(files))
 
 
+def resume_intervals() -> list[dict]:
+    wanted = [{"case": case, "seed": seed} for seed in SEEDS for case in PORTFOLIOS]
+    source = source_hash([*source_files("ours"), HERE / "dependence_intervals.py"])
+    return resume("dependence_intervals", wanted, measure_interval, source)
+
+
 STUDIES = {"ours": "dependence_accuracy", "vine": "dependence_vine", "true law": "dependence_noise"}
 
 if __name__ == "__main__":
@@ -75,6 +82,7 @@ if __name__ == "__main__":
         for record in resume(name, jobs(model), measure_and_keep, source_hash(source_files(model)))
     ]
     resume_portfolios([job for job in jobs("ours") + jobs("vine") if job["case"] in PORTFOLIOS])
+    resume_intervals()
     columns = ["tau", "joint", "cells", "covered", "fit_seconds", "million_rows_seconds"]
     means = pd.DataFrame(records).groupby(["case", "model"])[columns].mean()
     print(means.round(3).to_string())
