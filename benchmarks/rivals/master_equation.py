@@ -17,6 +17,7 @@ from studies import Record
 from bulktail.densities.reference import GridLaw
 
 _DIFFUSIONS = np.array([1e-6, POSTER.noise**2 / 2])
+_ASPECT = 4
 
 
 def fplanck(cells: int, seed: int) -> Record:
@@ -25,7 +26,7 @@ def fplanck(cells: int, seed: int) -> Record:
     # fplanck 0.2.2 calls this name, which NumPy 2 dropped.
     np.product = np.prod  # noqa: NPY003, NPY201
     extent = 2 * np.array(HALF_WIDTHS)
-    steps = extent / [cells, cells // 4]
+    steps = extent / [cells, cells // _ASPECT]
 
     def force(x: np.ndarray, v: np.ndarray) -> np.ndarray:
         scale = (2 * _DIFFUSIONS / steps)[:, None, None]

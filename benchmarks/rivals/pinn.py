@@ -1,8 +1,9 @@
 """DeepXDE on the Duffing oscillator: a tanh network on the poster's box, Adam and then L-BFGS.
 
-It is given what did best in short trials. The network is 4 x 32, with scaled inputs, and stands for
-the density itself, which beat its logarithm. The initial law is built in, so the residual is the
-whole loss. Adam has a twentieth of the time, and L-BFGS restarts on fresh points if it stalls.
+The network is 4 x 32, for quick steps, with scaled inputs and 5,000 points. It stands for the
+density itself, which beat its logarithm in short trials. The initial law is built in, so the
+residual is the whole loss. Adam has a twentieth of the time, and L-BFGS restarts on fresh points
+if it stalls.
 The density is cut at 0 and normalised for it, and the clock stops while its error is measured.
 """
 

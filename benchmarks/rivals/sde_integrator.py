@@ -2,8 +2,7 @@
 
 It runs in single precision with no tape, and in batches that fit the processor's cache. Its
 Brownian motion is told the step. Heun's scheme, which is given the Stratonovich drift, has weak
-order 2 on these equations, as SRK has. Euler's and Milstein's have order 1, and need ten times
-their steps.
+order 2 on these equations, as SRK has. Euler's, of order 1, is still above 1% at 64 steps.
 """
 
 import math
