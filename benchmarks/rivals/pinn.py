@@ -72,7 +72,10 @@ def deepxde(seconds: float, seed: int) -> Record:
     while clock.spent < seconds:
         model.compile("L-BFGS", verbose=0)
         model.train(callbacks=[clock], verbose=0)
-        data.train_distribution = "pseudo"
-        data.resample_train_points()
+        if not model.stop_training:
+            # A stalled run returns without a word to the callbacks.
+            clock.on_epoch_end()
+            data.train_distribution = "pseudo"
+            data.resample_train_points()
     steps = int(model.train_state.step)
     return {"work_seconds": clock.spent, "error": curve[-1][1], "curve": curve, "steps": steps}
