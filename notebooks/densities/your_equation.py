@@ -88,8 +88,8 @@ else:
     sde = read_sde(*parts)
 
 # %% tags=["hide-input"]
-import os
 import itertools
+import os
 import tempfile
 from pathlib import Path
 
