@@ -96,6 +96,7 @@ stocks = both_models(returns, 200_000, family_set=pv.families.parametric)
 curves["stocks"] = {name: together(rows, rarities) for name, rows in stocks.items()}
 seen = together(returns, rarities[:6])
 assert abs(curves["stocks"]["Default generator"][:, :3] - seen[:, :3]).max() < 0.06
+assert curves["stocks"]["Vine"][0, 3] > seen[0, 3] + 0.1
 
 # %% tags=["hide-input"]
 fig, axes = plt.subplots(2, 2, figsize=(7.5, 5), sharex=True, sharey=True)
@@ -119,12 +120,16 @@ book.figure(
     caption="The chance that one column is extreme when the other is, against how extreme. Top: "
     "fits to 10,000 rows of a Gumbel copula, which is one of the vine's own families. Bottom: fits "
     "to daily returns, 1999 to 2018; the bars are two binomial standard errors.",
-    alt="Four panels. For Gumbel's copula both models follow the true curve, which falls towards "
-    "zero in the lower tail and levels off near 0.6 in the upper. For the indices both tails stay "
-    "high.",
+    alt="Four panels. For Gumbel's copula the vine follows the true curves, and the generator "
+    "drifts above them past one row in a hundred. For the indices the data fall from 0.8 to about "
+    "0.45; the generator follows them, and the vine stays near 0.7.",
 )
 
 # %% [markdown]
+# Where the truth is one of its families, the vine extrapolates better: a Student component keeps
+# some dependence in both tails, even in one where the true law loses it. On the indices no family
+# fits, and the vine overstates how often the two crash together.
+#
 # ## A shape that no vine has
 #
 # A vine assumes that the dependence of two columns, given a third, is the same whatever the third's
@@ -172,7 +177,8 @@ book.figure(
 #
 # Every pair has tau 0.5. With two columns the vine tries all its parametric families, by
 # likelihood. With more it takes its quicker setting, which inverts Kendall's tau, and with 64 it
-# stops after five trees.
+# stops after five trees, which is why its errors are large there. It is too slow for many samples
+# of a wide table.
 
 
 # %% tags=["hide-input"]
@@ -262,6 +268,9 @@ print(
 )
 
 # %% [markdown]
+# The gain comes from the margins. Given the true ones, the two copulas are close, except that the
+# mixture is the worse on six Gumbel columns.
+#
 # ### Time and intervals
 #
 # Times are CPU seconds on one thread of an x86-64 processor, for the copula alone. A million rows
@@ -269,16 +278,22 @@ print(
 
 # %% tags=["hide-input"]
 timed = [case for case in FAMILIES if case in sizes["vine"]]
-compare(timed, ("Fit", "fit_seconds", "{:.1f}"), ("Million rows", "million_rows_seconds", "{:.1f}"))
+compare(timed, ("Fit", "fit_seconds", "{:.1f}"), ("Million rows", "million_rows_seconds", "{:.2f}"))
 
 # %% [markdown]
-# Last, how often does the copula's 90% interval hold the true joint exceedance, averaged over the
-# pairs? {doc}`risk` measures the intervals of the whole generator, margins included.
+# Last, how often does the copula's 90% interval hold the true joint exceedance? For the families,
+# with two columns and with six, we take the first pair and integrate its density. For the other
+# shapes we average over pairs and sample, which adds some noise. {doc}`risk` measures the intervals
+# of the whole generator, margins included.
 
 # %% tags=["hide-input"]
-kinds = ours["case"].map(lambda case: case.split()[0] if case in FAMILIES else "Other shapes")
-coverage = ours.groupby(kinds.rename("Copula"), sort=False)["covered"]
-book.table(pd.DataFrame({"Intervals": coverage.count(), "Share that hold": coverage.mean()}), ".2f")
+intervals = stored("intervals")
+held = (intervals["low"] <= 1) & (intervals["high"] >= 1)
+assert 0.85 <= held.mean() <= 0.95
+kinds = dict(list(held.groupby(intervals["case"].str.split().str[0], sort=False)))
+kinds["Other shapes"] = ours.loc[~ours["case"].isin(FAMILIES), "covered"].dropna()
+shares = [(name, len(each), each.mean()) for name, each in kinds.items()]
+book.table(pd.DataFrame(shares, columns=["Copula", "Intervals", "Share that hold"]), ".2f")
 
 # %% [markdown]
 # ## Limits
@@ -287,8 +302,10 @@ book.table(pd.DataFrame({"Intervals": coverage.count(), "Share that hold": cover
 #   extremes are too rare within a group and too frequent between groups. If the groups are
 #   independent, fit each by itself.
 # - **The far corner is an extrapolation.** Past a rarity of about one in $n$, only the Student form
-#   holds it. If a Gaussian component is chosen, extremes become independent far out.
-# - **Intervals take the mixture's size as known,** and do not count the error of its form.
+#   holds it. It can keep too much dependence, as in {numref}`dependence-tails`; and if a Gaussian
+#   copula is chosen, extremes become independent far out.
+# - **Intervals take the mixture's size as known,** and do not count the error of its form. So they
+#   hold too seldom on shapes that the mixture can only approach.
 # - **Only 30,000 rows are used,** drawn at random from a longer table. The margins use them all.
 # - **Inside a large tie the dependence is taken to be Gaussian.** With columns that are 90% zeros,
 #   the chance that both are positive can be off by a few percent.
