@@ -116,7 +116,7 @@ book.trained(
 # on which 4,000 it saw, so we fit it to many separate records, and keep them all.
 
 # %%
-records, rows = 50, 4_000
+records, rows = 100, 4_000
 outcomes = sde.simulate(records * rows, [horizon], seed=1).reshape(records, rows)
 
 
