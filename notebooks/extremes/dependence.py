@@ -219,7 +219,7 @@ print(
 
 # %% [markdown]
 # With two columns the vine finds the true family and has one or two numbers to estimate, so it is
-# the more accurate. The mixture pays for not knowing the family, most of all on Gumbel's copula,
+# hard to beat. The mixture pays for not knowing the family, most of all on Gumbel's copula,
 # which it can only approach.
 #
 # ### Other shapes
