@@ -96,6 +96,9 @@ spreads = {key: np.sqrt(np.mean(np.log(ratio[:, -1]) ** 2)) for key, ratio in ra
 assert all(spreads[name, ours] < spreads[name, pot] for name in laws)
 
 # %% [markdown]
+# The gain is large where the bulk tells the shape of the tail. Student's law nears its power so
+# slowly that both methods make it too light.
+#
 # ## Two hundred samples of each of many laws
 #
 # `make full ONLY=margins` gives both methods the same 200 samples of each law, and scores the
