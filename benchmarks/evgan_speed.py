@@ -70,7 +70,7 @@ def plain_loop(epochs: int, seed: int) -> Record:
 
 RUNNERS = [
     Runner("EV-GAN fit", "Our EV-GAN", ours, [None]),
-    Runner("EV-GAN fit", "Plain loop", plain_loop, [10, 100]),
+    Runner("EV-GAN fit", "Plain loop", plain_loop, [10, 100], repeats=2),
 ]
 
 if __name__ == "__main__":

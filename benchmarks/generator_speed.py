@@ -49,7 +49,7 @@ def vine(columns: int, trees: int, seed: int) -> Record:
     data, threads, began = observed(columns, seed), os.cpu_count(), time.perf_counter()
     margins = [PotMargin(column) for column in data.T]
     controls = pv.FitControlsVinecop(
-        family_set=pv.itau, parametric_method="itau", trunc_lvl=trees, num_threads=threads
+        family_set=pv.families.itau, parametric_method="itau", trunc_lvl=trees, num_threads=threads
     )
     copula = pv.Vinecop.from_data(pv.to_pseudo_obs(data), controls)
     fitted, rows = time.perf_counter(), min(DRAWN, VINE_VALUES // columns)

@@ -70,18 +70,19 @@ book.figure(
 
 # %% [markdown]
 # The EV-GAN paper condenses these pictures into two numbers, MSLE and AKE. Neither is 0 for a
-# perfect model, so set them beside the scores between two of the generator's own samples.
+# perfect model, so set them beside the scores between two of the generator's own samples. Each is a
+# median of 20.
 
 # %%
-histories = [sample[k * len(losses) : (k + 1) * len(losses)] for k in range(21)]
-scores = {
-    name: {
-        "100 MSLE(0.99)": 100 * np.median([measures.msle(rows, each) for each in histories[1:]]),
-        "1000 AKE": 1000 * np.median([measures.ake(rows, each) for each in histories[1:]]),
-        "Kendall's tau": measures.kendall_tau(rows),
+histories = [sample[k * len(losses) : (k + 1) * len(losses)] for k in range(40)]
+scores = {}
+for name, firsts in [("Data", 20 * [losses]), ("Generated histories", histories[20:])]:
+    pairs = list(zip(firsts, histories[:20], strict=True))
+    scores[name] = {
+        "100 MSLE(0.99)": 100 * np.median([measures.msle(*pair) for pair in pairs]),
+        "1000 AKE": 1000 * np.median([measures.ake(*pair) for pair in pairs]),
+        "Kendall's tau": np.median([measures.kendall_tau(rows) for rows in firsts]),
     }
-    for name, rows in [("Data", losses), ("A generated history", histories[0])]
-}
 assert abs(measures.kendall_tau(sample[:50_000]) - measures.kendall_tau(losses)) < 0.02
 book.trained(pd.DataFrame(scores).T)
 
@@ -108,17 +109,19 @@ book.trained(pd.concat(risk).assign(history=history), ".2%")
 both = generator.joint_exceedance([0.04, 0.04], confidence=0.9)
 seen = (losses > 0.04).all(axis=1).mean()
 assert both["low"].item() < seen < both["high"].item()
+estimate, low, high = both.iloc[0]
 book.trained(
-    "Both indices lose more than 4% on {:.2%} of generated days ({:.2%} to {:.2%}), ".format(
-        *both.iloc[0]
-    )
-    + f"and did so on {seen:.2%} of real ones."
+    f"Both indices lose more than 4% on {estimate:.2%} of generated days ({low:.2%} to "
+    f"{high:.2%}), and did so on {seen:.2%} of real ones."
 )
 
 # %% [markdown]
 # These figures treat days as independent, so they describe a day picked at random from twenty
 # years. Real losses come in clusters: tomorrow's risk depends on today's calm, and twenty years
 # hold fewer independent crises than the intervals assume.
+#
+# A hedged portfolio lives on a small difference between columns, which the generator knows less
+# well: check its VaR against the data's own at a level that they reach.
 #
 # A tail with an index of 1 or more has no mean. The average of simulated losses would still be a
 # number, and a different one each time, so the generator takes the far tail from its formula:
