@@ -31,6 +31,7 @@ parts:
   - caption: "The two together"
     chapters:
       - file: notebooks/closing/three_roads
+      - file: notebooks/closing/speed
   - caption: Reference
     chapters:
       - file: book/models

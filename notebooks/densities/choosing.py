@@ -2,9 +2,8 @@
 # # Pdf or chf? Network, grid or Monte Carlo?
 #
 # **Given an SDE and a question about it, which tool should you reach for?** This chapter sets
-# the default network against the truth on many equations, and against classical methods on one.
-# The runs are long, so they are stored. `make full ONLY=densities` repeats the first study, and
-# `python benchmarks/densities_speed.py` the second.
+# the default network against the truth on many equations, and says when another tool is better.
+# The runs are long, so they are stored: `make full ONLY=densities` repeats them.
 #
 # ## Which equation?
 #
@@ -118,58 +117,9 @@ assert error <= 2e-3
 book.trained(f"Cox-Ingersoll-Ross at $t = 1$: true error {error:.1e}, estimate {law.error:.1e}.")
 
 # %% [markdown]
-# ## Against classical methods
-#
-# Every method solves the poster's Duffing oscillator, three times at each setting, one
-# run after another and each in a new process. py-pde is a general finite-difference package, here
-# with adaptive Runge-Kutta steps on $[-4.5, 4.5] \times [-12, 12]$. Monte Carlo is given the best
-# kernel bandwidth for free. The split-step Fourier solver was written for this one oscillator.
-
-# %% tags=["hide-input"]
-speed = pd.read_json(results / "densities_speed.json", precise_float=True)
-speed["error"] = speed["errors"].map(max)
-speed["setting"] = speed["setting"].fillna(2e-3)
-runs = speed.groupby(["method", "setting"], sort=False)
-medians = runs[["solve_seconds", "compile_seconds", "error"]].median()
-nouns = {"Lattice network": "`tol` = {:g}", "Monte Carlo": "{:,.0f} paths"}
-table = pd.DataFrame(
-    {
-        "Setting": [nouns.get(m, "{0:.0f} x {0:.0f}").format(s) for m, s in medians.index],
-        "$L^1$ error": medians["error"].map("{:.1e}".format).to_numpy(),
-        "Seconds: median (range)": [
-            f"{s.median():.2g} ({s.min():.2g} to {s.max():.2g})" for _, s in runs["solve_seconds"]
-        ],
-        "Of which compiling": medians["compile_seconds"]
-        .map("{:.1f}".format)
-        .replace("nan", "")
-        .to_numpy(),
-    },
-    pd.Index(medians.index.get_level_values(0), name="Method"),
-)
-book.table(table)
-
-fig, ax = plt.subplots(figsize=(7.5, 3.6))
-for method, rows in medians.groupby(level=0, sort=False):
-    rows = rows.sort_values("solve_seconds")
-    (curve,) = ax.loglog(rows["solve_seconds"], rows["error"], "o-", label=method)
-    if rows["compile_seconds"].notna().all():
-        stepping = rows["solve_seconds"] - rows["compile_seconds"]
-        label = f"{method}, once compiled"
-        ax.loglog(stepping, rows["error"], "o:", color=curve.get_color(), mfc="white", label=label)
-ax.set(xlabel="seconds", ylabel="$L^1$ error")
-ax.legend(loc="center left", bbox_to_anchor=(1, 0.5))
-book.figure(
-    fig,
-    "duffing-speed",
-    caption=f"""Error against time on the Duffing oscillator: the worst $L^1$ error at
-    $t$ = 0.25, 0.5, 0.75 and 1, on a {speed["device"][0]}. The network's time includes its
-    second run and its check against paths.""",
-    alt="""Curves on log axes. Monte Carlo and py-pde stay above an error of one in a thousand.
-    The network and the split-step solver go far lower, the split-step solver sooner.""",
-)
-
-# %% [markdown]
 # ## Where a classical method wins
+#
+# {numref}`duffing-speed` times the network and its rivals on the Duffing oscillator.
 #
 # - **A solver written for your equation** beats the network, here by a factor of about a
 #   hundred. The split-step method uses the fact that each part of this oscillator is

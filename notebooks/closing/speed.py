@@ -1,0 +1,304 @@
+# %% [markdown]
+# # How fast is it?
+#
+# **For the same accuracy, is this library quicker than the tool that you would otherwise use?**
+# This chapter times each feature beside its peers, and shows the cases that we lose too.
+#
+# `make speed` makes every figure here, and `ONLY=paths` picks one race. Both sides of a race run in
+# one go, one at a time, each run in a new process. A peer gets the best settings that we could
+# find, which `benchmarks/rivals/` gives with their reasons. Compilation is shown apart, and is
+# never counted against a peer. Where a run is repeated, each repeat has its own seed, and a table
+# gives the median and the range.
+
+# %% tags=["hide-input"]
+from pathlib import Path
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+
+from bulktail import book, style
+
+style.use_style()
+OURS = ("Lattice network", "Free network", "Network", "Our EV-GAN", "Default generator")
+
+
+def stored(name):
+    return pd.read_json(Path(f"../../data/results/{name}_speed.json"), precise_float=True)
+
+
+def race(name):
+    """A row for each method and setting."""
+    runs = stored(name)
+    runs["setting"] = runs["setting"].map(setting_text)
+    groups = runs.groupby(["work", "method", "setting"], sort=False)
+    seconds = groups["work_seconds"].agg(["min", "max"])
+    rows = groups.median(numeric_only=True).join(seconds).reset_index()
+    return pd.concat([same for _, same in rows.groupby("work", sort=False)])
+
+
+def setting_text(setting):
+    if isinstance(setting, list):
+        return f"{setting[0]} nodes, {setting[1]} steps"
+    return "" if pd.isna(setting) else f"{setting:,.10g}"
+
+
+def short(number):
+    return f"{float(f'{number:.2g}'):,.10g}"
+
+
+def show(rows, **extra):
+    ranges = [
+        short(r.work_seconds) + (f" ({short(r.min)} to {short(r.max)})" if r.min < r.max else "")
+        for r in rows.itertuples()
+    ]
+    table = rows[["method", "setting"]].rename(columns=str.title)
+    table = table.assign(Error=rows["error"].map("{:.1e}".format), Seconds=ranges)
+    for title, column in extra.items():
+        table[title] = ["" if pd.isna(value) else short(value) for value in rows[column]]
+    index = pd.Index(rows["work"].mask(rows["work"].duplicated(), ""), name="Problem")
+    book.table(table.set_axis(index) if rows["work"].nunique() > 1 else table.set_index("Method"))
+
+
+def curves(ax, rows):
+    colours = iter([style.ORANGE, style.GREEN, style.VERMILION, style.PURPLE])
+    for method, own in rows.groupby("method", sort=False):
+        own, colour = (
+            own.sort_values("error"),
+            style.BLUE if method in OURS else next(colours),
+        )
+        ax.loglog(own["work_seconds"], own["error"], "o-", ms=4, color=colour, label=method)
+    ax.set(xlabel="seconds")
+
+
+def time_to(rows, method, error):
+    """Ours: the quickest run that good. A peer: read off its curve, or else its longest run."""
+    own = rows[rows["method"] == method].sort_values("error")
+    if method in OURS:
+        return own.loc[own["error"] <= error, "work_seconds"].min()
+    return np.exp(np.interp(np.log(error), np.log(own["error"]), np.log(own["work_seconds"])))
+
+
+scores = []
+
+
+def score(work, peer, target, measured):
+    unit = 10 ** np.floor(np.log10(measured) - 1)
+    verdict = "yes" if measured >= target else "**no**"
+    scores.append((work, peer, f"{target}", short(measured // unit * unit), verdict))
+
+
+duffing, last = race("duffing"), stored("duffing").iloc[-1]
+print(f"Measured on a {last['device']}, on {last['date']:%Y-%m-%d}, with")
+print(", ".join(f"{name} {version}" for name, version in last["versions"].items()))
+names = ("duffing", "deepxde", "cross", "paths", "generator")
+print(", ".join(pd.concat([stored(name)["package"] for name in names]).dropna().unique()))
+
+# %% [markdown]
+# ## The Duffing oscillator
+#
+# The error is the worst $L^1$ error at $t$ = 0.25, 0.5, 0.75 and 1. The setting is the network's
+# `tol`, a grid's cells along an axis, or the number of paths. The network's time includes its
+# second run and its check against paths. Every other method is told a box, and Monte Carlo is given
+# its best kernel bandwidth for free. fplanck's scheme is of first order here, and does not reach
+# $10^{-3}$. DeepXDE has seven minutes, and a smaller network than the poster's, which did better in
+# trials.
+
+# %% tags=["hide-input"]
+(pinn,) = stored("deepxde").query("method == 'DeepXDE'").itertuples()
+fig, ax = plt.subplots(figsize=(7.5, 3.6))
+curves(ax, duffing)
+ax.loglog(*np.transpose(pinn.curve), color=style.BLACK, label="DeepXDE, one run")
+ax.axhline(1e-3, color=style.GREY, lw=0.8, ls=":")
+ax.set(ylabel="$L^1$ error")
+ax.legend(loc="center left", bbox_to_anchor=(1, 0.5))
+book.figure(
+    fig,
+    "duffing-speed",
+    caption="""Error against time on the Duffing oscillator, on two cores, without compilation.
+    The dotted line is an error of $10^{-3}$.""",
+    alt="""Curves on log axes. The lattice network and a purpose-written Fourier solver reach small
+    errors soonest. DeepXDE takes longest.""",
+)
+show(duffing, Compiling="compile_seconds")
+grids = min(time_to(duffing, peer, 1e-3) for peer in ("py-pde", "fplanck"))
+ours = time_to(duffing, "Lattice network", 1e-3)
+score("Duffing to $10^{-3}$", "The faster of py-pde and fplanck", 2, grids / ours)
+ours = time_to(race("deepxde"), "Lattice network", pinn.error)
+score(f"Duffing to DeepXDE's final {pinn.error:.1e}", "DeepXDE", 100, pinn.work_seconds / ours)
+
+# %% [markdown]
+# ## Three dimensions and more
+#
+# fpcross solves the Fokker-Planck equation in tensor-train form. Its Ornstein-Uhlenbeck examples
+# have normal laws, which a single Gaussian unit represents exactly, so they flatter our networks.
+# The cubic drift is the fair test.
+
+# %% tags=["hide-input"]
+cross = race("cross")
+fig, axes = plt.subplots(1, 3, figsize=(7.5, 2.8), sharey=True)
+for ax, (work, rows) in zip(axes, cross.groupby("work", sort=False), strict=True):
+    curves(ax, rows)
+    ax.set(title=work, xlim=(0.1, 200))
+    # The comparison is at the least error that both reach.
+    error = rows.groupby("method")["error"].min().max()
+    ratio = time_to(rows, "fpcross", error) / time_to(rows, "Network", error)
+    score(f"{work} to {error:.1e}", "fpcross", 2, ratio)
+axes[0].set(ylabel="$L^1$ error")
+axes[0].legend()
+book.figure(
+    fig,
+    "fpcross-speed",
+    caption="Error against time for our default network and for fpcross, on two cores.",
+    alt="Three panels on log axes, each with a short curve for either method.",
+)
+show(cross)
+
+# %% [markdown]
+# Above that, the rival is Monte Carlo with a kernel estimate, given the time that the network took.
+# The error is of the joint density in four dimensions, and of the worst marginal in ten.
+
+# %% tags=["hide-input"]
+dimensions = race("dimensions")
+show(dimensions.assign(setting=""), Paths="paths")
+for work, rows in dimensions.groupby("work", sort=False):
+    errors = rows.set_index("method")["error"]
+    ratio = errors["Monte Carlo"] / errors["Free network"]
+    score(f"{work} law: error in equal time", "Monte Carlo", 3, ratio)
+
+# %% [markdown]
+# ## One step of the poster's networks
+#
+# The loss holds derivatives of the network. We carry them forward through the layers, where the
+# usual way nests one backward pass inside another. Both give the same loss and gradient. These are
+# milliseconds for one of each:
+
+# %% tags=["hide-input"]
+steps = 1000 * race("gradient").pivot_table(
+    "work_seconds", ["work", "setting"], "method", sort=False
+)
+steps["Ratio"] = steps["Nested autograd"] / steps["Taylor series"]
+book.table(steps.map(short).rename_axis(["Network", "points"]))
+for work, ratios in steps["Ratio"].groupby(level=0, sort=False):
+    score(f"Loss and gradient, worst size: {work}", "Nested autograd", 3, ratios.min())
+
+# %% [markdown]
+# ## Paths
+#
+# Each method takes the fewest steps that give a weak error of 1%. Left to pick its own steps,
+# `simulate` aims at a far smaller error, and takes longer. These are milliseconds:
+
+# %% tags=["hide-input"]
+runs = race("paths")
+paths = 1000 * runs.pivot_table("work_seconds", ["work", "setting"], "method", sort=False)
+paths["Ratio"] = paths.filter(like="torchsde").min(axis=1) / paths["simulate"]
+book.table(paths.map(short).rename_axis(["Equation", "paths"]))
+score("Paths, worst case", "torchsde", 2, paths["Ratio"].min())
+
+# %% [markdown]
+# ## Generators
+#
+# The plain loop trains EV-GAN as the paper does, for the number of epochs in *Setting*, and keeps
+# its last weights. The error is the root-mean-square log error of the true quantiles at 90%, 99%
+# and 99.9%, on 10,000 Burr pairs.
+
+# %% tags=["hide-input"]
+evgan = race("evgan")
+show(evgan)
+ours, plain = evgan.iloc[0], evgan.iloc[-1]
+for method, errors in stored("evgan").query("setting != 10").groupby("method")["error"]:
+    print(f"{method}, error by seed:", ", ".join(map(short, errors)))
+assert ours["error"] < evgan["error"][1:].min()
+score("EV-GAN fit", "A plain loop of 100 epochs", 10, plain["work_seconds"] / ours["work_seconds"])
+
+# %% [markdown]
+# The default generator is fitted to 10,000 rows with a Student copula, and then draws a million.
+# The vine has its quickest estimator, both cores, and only as many trees as *Setting* says. It
+# draws two million values, and that time is scaled up. The error is in the chance that two columns
+# both pass their 99% points, and includes the noise of those draws.
+
+# %% tags=["hide-input"]
+generators = race("generator")
+show(generators, Drawing="draw_seconds")
+for work, rows in generators.groupby("work", sort=False):
+    ours, vines = rows.iloc[0], rows.iloc[1:]
+    if work == "D = 6":
+        score("Million rows a second, $D = 6$", "", 1, 1 / ours["draw_seconds"])
+    elif work != "D = 2":
+        ratio = vines["work_seconds"].min() / ours["work_seconds"]
+        score(f"Fit and a million rows, ${work}$", "POT and the quickest vine", 2, ratio)
+
+# %% [markdown]
+# ## The score
+#
+# Each figure is the peer's time over ours, unless its row says otherwise, and is rounded down.
+
+# %% tags=["hide-input"]
+table = pd.DataFrame(scores, columns=["Work", "Peer", "Our aim", "Measured", "Met"])
+book.table(table.set_index("Work"))
+
+# %% [markdown]
+# ## Where we lose
+#
+# - **A solver written for one equation** is about a hundred times quicker than the network, which
+#   is told nothing about it.
+# - **In ten dimensions, Monte Carlo gives better marginals** in the same time. A marginal is a
+#   one-dimensional density however large the system, and there a kernel estimate is good. The
+#   network buys a joint density, and a law at every time.
+# - **The poster's losses** gain less than we aimed for. Most of their time is in matrix products,
+#   which both methods need.
+# - **The 4-D law and EV-GAN's fit** are at the edge of our aims. The plain loop has our tabulated
+#   corrections and a fused optimiser.
+# - **`simulate` with its own steps** is slower than torchsde with the fewest steps that will do. If
+#   1% is enough, pass `dt`.
+# - **With two columns,** POT and a pair copula are a little quicker than the default generator,
+#   whose fit includes the refits behind its intervals.
+
+# %% [markdown]
+# ## Every call
+#
+# Each cell gives a size, in points, rows or columns, and its time. The last column is the most that
+# any size made the process grow, beyond the call's input and output; memory that earlier calls had
+# freed is not counted. The laws are small ones, of one or two dimensions.
+
+# %% tags=["hide-input"]
+calls = stored("calls")
+calls["cell"] = [
+    (f"{size:,}: " if size > 1 else "") + (f"{short(1000 * s)} ms" if s < 1 else f"{short(s)} s")
+    for size, s in zip(calls["size"], calls["work_seconds"], strict=True)
+]
+groups = calls.groupby("call", sort=False)
+table = calls.assign(place=groups.cumcount()).pivot(index="call", columns="place", values="cell")
+table = table.loc[calls["call"].unique()].fillna("")
+table.columns = ["Small", "Usual", "Ten times"]
+book.table(table.assign(MB=groups["megabytes"].max()).rename_axis("Call"))
+
+# %% [markdown]
+# AKE counts the rows below each row. With two columns that is a sort. With more, its time grows as
+# the square of the rows, 64 comparisons to a machine word, but its memory only in proportion.
+#
+# ## On a GPU
+#
+# **The GPU path is unmeasured.** No figure in this book comes from one. Tests check only, without a
+# GPU, that tensors stay on their device. Some work is on the CPU in any case: the default
+# generator's margins, and paths with jumps or with steps of `simulate`'s own choice.
+#
+# {doc}`/book/status` gives
+# the time and device of each chapter, and {doc}`/book/contributing` says how to spread a study over
+# a cluster.
+#
+# ## Exercises
+#
+# 1. Monte Carlo's error in {numref}`duffing-speed` halves when its time grows tenfold. Why so
+# slowly?
+# 2. How much longer does py-pde need for a tenth of the error?
+#
+# ```{dropdown} Solutions
+# 1. A kernel estimate in $d$ dimensions has error $n^{-2/(d+4)}$ at its best bandwidth. With $d =
+# 2$,
+#    ten times the paths divide it by $10^{1/3}$, which is 2.15.
+# 2. Its error falls as the square of the cell's width, so it needs $\sqrt{10}$ times the cells
+# along
+#    each of two axes. Stability then asks for between $\sqrt{10}$ and 10 times the steps: 30 to 100
+#    times the work in all.
+# ```
