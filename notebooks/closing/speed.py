@@ -53,7 +53,7 @@ def show(rows, **extra):
         for r in rows.itertuples()
     ]
     table = rows[["method", "setting"]].rename(columns=str.title)
-    table = table.assign(Error=rows["error"].map("{:.1e}".format), Seconds=ranges)
+    table = table.assign(Error=rows["error"].map(short), Seconds=ranges)
     for title, column in extra.items():
         table[title] = ["" if pd.isna(value) else short(value) for value in rows[column]]
     index = pd.Index(rows["work"].mask(rows["work"].duplicated(), ""), name="Problem")
