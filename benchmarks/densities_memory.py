@@ -1,20 +1,16 @@
 """Peak memory beyond the input and the output, for each kind of law at 10^7 points. Linux only."""
 
-import re
 import time
 from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
+from calls_speed import megabytes
 
 import bulktail as bt
 
 SAVED = Path(__file__).parents[1] / "tests" / "saved" / "v1"
 POINTS, TIME = 10**7, 0.4
-
-
-def megabytes(field: str) -> float:
-    return int(re.findall(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[0]) / 1e3
 
 
 def report(name: str, function: Callable[..., np.ndarray], *arguments: object) -> np.ndarray:
