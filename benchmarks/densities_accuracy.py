@@ -1,11 +1,11 @@
 """`bt.solve` on every case in one and two dimensions, against the truth."""
 
 import time
-from pathlib import Path
 
 import densities_cases as cases
 import pandas as pd
-from studies import LIBRARY, Record, resume, source_hash
+from densities_races import race_source
+from studies import Record, resume
 
 import bulktail as bt
 
@@ -24,14 +24,7 @@ TIGHT = {
     ],
     1e-4: ["Duffing", "Duffing, Poisson noise", "Heston"],
 }
-SOURCE = source_hash(
-    [
-        Path(__file__),
-        Path(cases.__file__),
-        *LIBRARY.glob("densities/*.py"),
-        *LIBRARY.glob("densities/lattice/*.py"),
-    ]
-)
+SOURCE = race_source(["densities_accuracy", "densities_cases"], ["lattice"])
 
 
 def measure(case: str, tol: float | None, seed: int) -> Record:

@@ -18,7 +18,8 @@ def timed_solve(sde: bt.SDE, t_max: float, **options: Any) -> tuple[bt.Law, floa
     return law, time.perf_counter() - began
 
 
-def race_source(benchmarks: list[str], densities: list[str]) -> str:
-    """Names of modules in this folder, and patterns of modules in `bulktail.densities`."""
-    library = [file for name in densities for file in LIBRARY.glob(f"densities/{name}.py")]
+def race_source(benchmarks: list[str], networks: list[str]) -> str:
+    """Of modules in this folder, and of `bulktail.densities` with only these kinds of network."""
+    folders = [LIBRARY / "densities" / name for name in ["", "sde", "paths", "law", *networks]]
+    library = [file for folder in folders for file in folder.glob("*.py")]
     return source_hash([*library, *(_HERE / f"{name}.py" for name in benchmarks)])

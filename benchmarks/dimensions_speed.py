@@ -78,7 +78,7 @@ RACES = {"4-D": (PAIR, joint_estimate, 2), "10-D": (FIVE, marginal_estimates, 1)
 
 if __name__ == "__main__":
     files = ["dimensions_speed", "dimensions_cases", "rivals/kernel_estimate"]
-    source, runners = race_source(files, ["*", "free/*"]), []
+    source, runners = race_source(files, ["free"]), []
     for work, (case, _, repeats) in RACES.items():
         # The truth is found once, here, and travels with the case.
         assert case.truth

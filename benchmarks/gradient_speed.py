@@ -59,4 +59,4 @@ RUNNERS = [
 ]
 
 if __name__ == "__main__":
-    race("gradient", RUNNERS, race_source(["gradient_speed", "rivals/nested_autograd"], ["mlp/*"]))
+    race("gradient", RUNNERS, race_source(["gradient_speed", "rivals/nested_autograd"], ["mlp"]))

@@ -68,4 +68,4 @@ def runners() -> list[Runner]:
 
 if __name__ == "__main__":
     files = ["paths_speed", "paths_cases", "rivals/sde_integrator"]
-    race("paths", runners(), race_source(files, ["*"]))
+    race("paths", runners(), race_source(files, []))

@@ -14,8 +14,8 @@ import yaml
 from PIL import Image
 
 import bulktail as bt
+from book.pipeline.chapter import Chapter
 from bulktail.book.equation import read_sde, typeset
-from bulktail.book.pipeline.chapter import Chapter
 from bulktail.densities.exact import pareto_shot_noise_sf
 
 REPOSITORY = Path(__file__).parents[2]
@@ -111,7 +111,7 @@ def test_levels_far_from_zero_are_told_apart_and_the_paths_go_on_from_the_law(
     run_cells, monkeypatch
 ):
     monkeypatch.setattr("bulktail.book.animation.animation", lambda *args, **kwargs: None)
-    monkeypatch.setattr("bulktail.densities.marginal.Marginal.tail_floors", (0.05, 0.05))
+    monkeypatch.setattr("bulktail.densities.law.marginal.Marginal.tail_floors", (0.05, 0.05))
     given = {"drift": 0, "diffusion": 1, "initial": "norm(1e6, 1)", "paths": 10_000}
     _, levels, by_law, *_ = zip(*run_cells(given)["rows"], strict=True)
     truth = st.norm(1e6, np.sqrt(2)).isf([0.1, 0.01, 0.001])

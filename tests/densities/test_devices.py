@@ -7,12 +7,12 @@ import sympy as sp
 import torch
 
 import bulktail as bt
-from bulktail.densities.arrays import Arrays, Tensors
 from bulktail.densities.free.dynamics import Field
-from bulktail.densities.paths import even_paths
-from bulktail.densities.splitting import Splitting
-from bulktail.densities.symbolic import numeric
-from bulktail.densities.tensor_functions import on_tensors
+from bulktail.densities.paths.arrays import Arrays, Tensors
+from bulktail.densities.paths.simulate import even_paths
+from bulktail.densities.paths.splitting import Splitting
+from bulktail.densities.paths.tensor_functions import on_tensors
+from bulktail.densities.sde.symbolic import numeric
 
 x, y, t = *sp.symbols("x y"), bt.t
 COEFFICIENTS = (

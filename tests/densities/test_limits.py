@@ -11,7 +11,8 @@ from hypothesis import strategies as hs
 from scipy import integrate
 
 import bulktail as bt
-from bulktail.densities import blocks, limits
+from bulktail.densities import limits
+from bulktail.densities.law import blocks
 
 SAVED = Path(__file__).parents[1] / "saved" / "v1"
 KINDS = ["lattice", "atoms", "free", "mlp"]

@@ -16,7 +16,7 @@ from bulktail.densities.mlp.perceptron import Perceptron
 from bulktail.densities.mlp.symmetry import has_real_chf
 from bulktail.densities.mlp.transforms import scalar_chf, short_rule
 from bulktail.densities.mlp.walled_loss import WalledPdfLoss
-from bulktail.densities.scalar_laws import ScalarLaw
+from bulktail.densities.sde.scalar_laws import ScalarLaw
 
 x, y, t = *sp.symbols("x y"), bt.t
 NORMAL = st.norm(0, 1)

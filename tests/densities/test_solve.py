@@ -9,9 +9,9 @@ import torch
 from densities_cases import x, x1, x2
 
 import bulktail as bt
-from bulktail.densities import equations
 from bulktail.densities.lattice import refine
 from bulktail.densities.reference import spectral_oscillator
+from bulktail.densities.sde import equations
 
 OU = bt.SDE([x], [-x], [[1]], initial=[st.norm(2, 0.5)])
 

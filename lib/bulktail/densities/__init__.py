@@ -1,11 +1,11 @@
 """Part I: the law of a jump diffusion."""
 
-from bulktail.densities.equations import NoSuchEquation
-from bulktail.densities.law import Law
-from bulktail.densities.paths import ExplosionError
+from bulktail.densities.law.law import Law
+from bulktail.densities.paths.simulate import ExplosionError
 from bulktail.densities.sde import SDE, Jumps
+from bulktail.densities.sde.equations import NoSuchEquation
+from bulktail.densities.sde.symbolic import t
 from bulktail.densities.solve import ConvergenceError, solve
-from bulktail.densities.symbolic import t
 
 __all__ = [
     "SDE",

@@ -6,16 +6,16 @@ from numbers import Real
 
 import numpy as np
 
-from bulktail.densities.equations import NoSuchEquation
 from bulktail.densities.fit import FIRST_VOUCHED, Fit, OutOfReach, Problem
 from bulktail.densities.free.refine import MOST_DIMENSIONS, MOST_JOINT_DIMENSIONS, fit_free, refusal
 from bulktail.densities.lattice.refine import fit_lattice
-from bulktail.densities.law import Law
+from bulktail.densities.law.law import Law
+from bulktail.densities.law.quantiles import QuantileTable
+from bulktail.densities.law.structure import describe_coordinates
 from bulktail.densities.mlp.fitter import fit_mlp
-from bulktail.densities.quantiles import QuantileTable
 from bulktail.densities.sde import SDE
-from bulktail.densities.structure import describe_coordinates
-from bulktail.densities.symbolic import radicands
+from bulktail.densities.sde.equations import NoSuchEquation
+from bulktail.densities.sde.symbolic import radicands
 from bulktail.runtime import Device, check_seed, pick_device, progress_bar
 
 _FITTERS: dict[str, Callable[[Problem], Fit]] = {

@@ -11,7 +11,7 @@ from scipy.special import ndtri
 
 from bulktail.densities.free.gaussians import Gaussians
 from bulktail.densities.free.line import Line
-from bulktail.densities.quantiles import QuantileTable
+from bulktail.densities.law.quantiles import QuantileTable
 
 
 @dataclass(frozen=True)

@@ -10,9 +10,9 @@ import torch
 from torch import Tensor
 
 from bulktail.densities.free.gaussians import Gaussians, cholesky
+from bulktail.densities.paths.tensor_functions import on_tensors
 from bulktail.densities.sde import SDE
-from bulktail.densities.symbolic import numeric
-from bulktail.densities.tensor_functions import on_tensors
+from bulktail.densities.sde.symbolic import numeric
 
 
 class Field:

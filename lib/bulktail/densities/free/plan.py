@@ -9,7 +9,7 @@ from torch import Tensor
 from bulktail.densities.fit import FIRST_VOUCHED, OutOfReach, Problem
 from bulktail.densities.free.dynamics import Dynamics, Field
 from bulktail.densities.free.gaussians import Gaussians, cholesky
-from bulktail.densities.symbolic import forcing_rate
+from bulktail.densities.sde.symbolic import forcing_rate
 
 _PATHS = 2_048
 _STEP_FRACTION = 0.45  # of the time in which the law changes shape

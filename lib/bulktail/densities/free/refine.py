@@ -6,7 +6,6 @@ from dataclasses import replace
 import numpy as np
 import sympy as sp
 
-from bulktail.densities.equations import NoSuchEquation
 from bulktail.densities.fit import Fit, OutOfReach, Problem
 from bulktail.densities.free.dynamics import Dynamics
 from bulktail.densities.free.network import FreeNetwork, Run
@@ -14,6 +13,7 @@ from bulktail.densities.free.plan import Plan
 from bulktail.densities.free.projection import Projection
 from bulktail.densities.free.swarm import Swarm
 from bulktail.densities.sde import SDE
+from bulktail.densities.sde.equations import NoSuchEquation
 
 MOST_DIMENSIONS = 16
 MOST_JOINT_DIMENSIONS = 4

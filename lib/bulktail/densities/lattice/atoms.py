@@ -12,11 +12,11 @@ from scipy.integrate import solve_ivp
 from scipy.interpolate import CubicSpline
 from torch import Tensor
 
-from bulktail.densities.blocks import BLOCK, in_blocks
+from bulktail.densities.law.blocks import BLOCK, in_blocks
 from bulktail.densities.limits import at_most
 from bulktail.densities.mixture import Mixture
 from bulktail.densities.sde import SDE
-from bulktail.densities.symbolic import numeric
+from bulktail.densities.sde.symbolic import numeric
 from bulktail.densities.units import Layer, Units
 
 MOST_ATOMS = 100

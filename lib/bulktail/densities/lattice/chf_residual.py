@@ -11,11 +11,11 @@ import sympy as sp
 import torch
 from torch import Tensor
 
-from bulktail.densities.equations import JumpMean
 from bulktail.densities.lattice.jump_terms import Arrivals
 from bulktail.densities.lattice.operators import Factor, Kernel, Term
 from bulktail.densities.sde import SDE
-from bulktail.densities.symbolic import numeric
+from bulktail.densities.sde.equations import JumpMean
+from bulktail.densities.sde.symbolic import numeric
 from bulktail.densities.units import Layer, Units
 
 # The power of u and the order of the derivative, along one axis.

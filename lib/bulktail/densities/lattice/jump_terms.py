@@ -12,12 +12,12 @@ import sympy as sp
 import torch
 from torch import Tensor
 
-from bulktail.densities.equations import JumpMean, size_symbols
 from bulktail.densities.fit import OutOfReach
 from bulktail.densities.lattice.operators import Kernel, Term
-from bulktail.densities.scalar_laws import gauss_panels
 from bulktail.densities.sde import SDE
-from bulktail.densities.symbolic import numeric, t
+from bulktail.densities.sde.equations import JumpMean, size_symbols
+from bulktail.densities.sde.scalar_laws import gauss_panels
+from bulktail.densities.sde.symbolic import numeric, t
 from bulktail.densities.units import Layer, Units, gaussian
 
 _CHUNK = 2**16

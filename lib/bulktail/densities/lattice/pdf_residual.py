@@ -8,12 +8,12 @@ import sympy as sp
 import torch
 from torch import Tensor
 
-from bulktail.densities.equations import JumpMean
 from bulktail.densities.lattice.jump_terms import Arrivals
 from bulktail.densities.lattice.operators import Factor, Kernel, Term
-from bulktail.densities.scalar_laws import gauss_panels
 from bulktail.densities.sde import SDE
-from bulktail.densities.symbolic import numeric, radicands, t
+from bulktail.densities.sde.equations import JumpMean
+from bulktail.densities.sde.scalar_laws import gauss_panels
+from bulktail.densities.sde.symbolic import numeric, radicands, t
 from bulktail.densities.units import Layer, Units
 
 

@@ -14,9 +14,9 @@ from bulktail.densities.lattice.network import LatticeNetwork
 from bulktail.densities.lattice.pdf_residual import PdfResidual
 from bulktail.densities.lattice.start import Start
 from bulktail.densities.lattice.trainer import MOST_WORK, Trainer
-from bulktail.densities.quantiles import QuantileTable
+from bulktail.densities.law.quantiles import QuantileTable
 from bulktail.densities.sde import SDE
-from bulktail.densities.symbolic import t
+from bulktail.densities.sde.symbolic import t
 
 MOST_DIMENSIONS = 4
 # Below this, rounding in the units' overlaps is rougher than the grain.

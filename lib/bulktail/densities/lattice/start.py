@@ -6,9 +6,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from bulktail.densities.initial import InitialLaw
 from bulktail.densities.lattice.layout import Resolution, place_units
-from bulktail.densities.scalar_laws import ScalarLaw
+from bulktail.densities.sde.initial import InitialLaw
+from bulktail.densities.sde.scalar_laws import ScalarLaw
 from bulktail.densities.units import Layer, Units, along_each, gaussian
 
 # Points and steps are blurred by normals of variance b^2, 2 b^2 and 3 b^2 with these weights.

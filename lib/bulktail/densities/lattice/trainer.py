@@ -17,7 +17,7 @@ from bulktail.densities.lattice.reach import beyond_walls, landing_points, walls
 from bulktail.densities.lattice.start import Start
 from bulktail.densities.lattice.stepping import Stepper
 from bulktail.densities.sde import SDE
-from bulktail.densities.symbolic import forcing_rate, numeric, switching_times
+from bulktail.densities.sde.symbolic import forcing_rate, numeric, switching_times
 from bulktail.densities.units import Layer, along_each
 
 MOST_UNITS_AN_AXIS = 1_200

@@ -7,14 +7,14 @@ from numpy.typing import ArrayLike
 from sympy.core.function import AppliedUndef
 from torch import Tensor
 
-from bulktail.densities.equations import JumpMean, size_symbols
 from bulktail.densities.mlp.loss import Batch, Emphasis, Loss
 from bulktail.densities.mlp.perceptron import Perceptron
 from bulktail.densities.mlp.residual import Residual, evaluate
 from bulktail.densities.mlp.symmetry import has_real_chf
 from bulktail.densities.mlp.transforms import scalar_chf, short_rule
-from bulktail.densities.scalar_laws import ScalarLaw
 from bulktail.densities.sde import SDE
+from bulktail.densities.sde.equations import JumpMean, size_symbols
+from bulktail.densities.sde.scalar_laws import ScalarLaw
 
 
 class ChfLoss(Loss):

@@ -7,12 +7,12 @@ import torch
 from numpy.typing import ArrayLike
 from torch import Tensor
 
-from bulktail.densities.initial import InitialLaw
 from bulktail.densities.mlp.loss import Batch, Emphasis, Loss
 from bulktail.densities.mlp.perceptron import Perceptron
 from bulktail.densities.mlp.residual import Residual
 from bulktail.densities.sde import SDE
-from bulktail.densities.symbolic import t
+from bulktail.densities.sde.initial import InitialLaw
+from bulktail.densities.sde.symbolic import t
 
 
 class PdfLoss(Loss):

@@ -12,7 +12,7 @@ from torch import Tensor
 
 from bulktail.densities.mlp.perceptron import Perceptron
 from bulktail.densities.mlp.taylor import Powers, below
-from bulktail.densities.symbolic import numeric, t
+from bulktail.densities.sde.symbolic import numeric, t
 
 
 def evaluate(

@@ -3,8 +3,8 @@
 import numpy as np
 import sympy as sp
 
-from bulktail.densities.scalar_laws import ScalarLaw
 from bulktail.densities.sde import SDE
+from bulktail.densities.sde.scalar_laws import ScalarLaw
 
 
 def has_real_chf(sde: SDE) -> bool:

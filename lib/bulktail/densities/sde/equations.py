@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import sympy as sp
 from sympy.core.function import AppliedUndef
 
-from bulktail.densities.symbolic import t, with_real_symbols
+from bulktail.densities.sde.symbolic import t, with_real_symbols
 
 if TYPE_CHECKING:
     from bulktail.densities.sde import SDE

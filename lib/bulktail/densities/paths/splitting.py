@@ -10,8 +10,8 @@ from functools import reduce
 from operator import iadd, mul
 from typing import TYPE_CHECKING, Any
 
-from bulktail.densities.arrays import Array, Arrays
-from bulktail.densities.symbolic import numeric, t
+from bulktail.densities.paths.arrays import Array, Arrays
+from bulktail.densities.sde.symbolic import numeric, t
 
 if TYPE_CHECKING:
     from bulktail.densities.sde import SDE

@@ -9,10 +9,12 @@ import numpy as np
 import sympy as sp
 from sympy.core.function import AppliedUndef
 
-from bulktail.densities import equations, limits, paths
-from bulktail.densities.initial import InitialLaw
-from bulktail.densities.scalar_laws import ScalarLaw
-from bulktail.densities.symbolic import t
+from bulktail.densities import limits
+from bulktail.densities.paths.simulate import simulate
+from bulktail.densities.sde import equations
+from bulktail.densities.sde.initial import InitialLaw
+from bulktail.densities.sde.scalar_laws import ScalarLaw
+from bulktail.densities.sde.symbolic import t
 from bulktail.runtime import Device
 
 
@@ -104,7 +106,7 @@ class SDE:
         The scheme has weak order 2 and exact jump times. `dt` overrides the steps it picks.
         A GPU as `device` needs `dt`, and takes no jumps.
         """
-        return paths.simulate(self, n, times, seed, dt, device)
+        return simulate(self, n, times, seed, dt, device)
 
     def _stays_positive(self, axis: int) -> bool:
         x, positive = self.state[axis], sp.Dummy(positive=True)

@@ -3,9 +3,9 @@
 import numpy as np
 import sympy as sp
 
+from bulktail.densities.law.snapshot import Coordinate
 from bulktail.densities.sde import SDE
-from bulktail.densities.snapshot import Coordinate
-from bulktail.densities.symbolic import t
+from bulktail.densities.sde.symbolic import t
 
 
 def describe_coordinates(sde: SDE) -> list[Coordinate]:

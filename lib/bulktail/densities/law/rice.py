@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from bulktail.densities.blocks import BLOCK, elementwise
-from bulktail.densities.marginal import Marginal
-from bulktail.densities.quantiles import AGREEMENT, QuantileTable
-from bulktail.densities.scalar_laws import gauss_panels
-from bulktail.densities.snapshot import Snapshot
+from bulktail.densities.law.blocks import BLOCK, elementwise
+from bulktail.densities.law.marginal import Marginal
+from bulktail.densities.law.quantiles import AGREEMENT, QuantileTable
+from bulktail.densities.law.snapshot import Snapshot
+from bulktail.densities.sde.scalar_laws import gauss_panels
 
 
 def rice_rate(

@@ -11,11 +11,11 @@ from bulktail.densities.fit import FIRST_VOUCHED, Fit, Network
 from bulktail.densities.free.gaussians import Gaussians
 from bulktail.densities.free.network import FreeNetwork
 from bulktail.densities.lattice.network import LatticeNetwork
-from bulktail.densities.marginal import Marginal
+from bulktail.densities.law.marginal import Marginal
+from bulktail.densities.law.rice import rice_rate
+from bulktail.densities.law.snapshot import Coordinate, Snapshot
 from bulktail.densities.mixture import Mixture
 from bulktail.densities.mlp.network import MlpNetwork
-from bulktail.densities.rice import rice_rate
-from bulktail.densities.snapshot import Coordinate, Snapshot
 from bulktail.storage import FilePath, ModelFileError, write_model
 
 _NETWORKS: dict[str, type[Network]] = {

@@ -14,9 +14,9 @@ import sympy as sp
 import torch
 
 from bulktail.densities import limits
-from bulktail.densities.arrays import Arrays, Tensors
-from bulktail.densities.splitting import Splitting
-from bulktail.densities.symbolic import forcing_rate, switching_times, with_real_symbols
+from bulktail.densities.paths.arrays import Arrays, Tensors
+from bulktail.densities.paths.splitting import Splitting
+from bulktail.densities.sde.symbolic import forcing_rate, switching_times, with_real_symbols
 from bulktail.runtime import Device, check_seed, pick_device, whole_number
 
 if TYPE_CHECKING:

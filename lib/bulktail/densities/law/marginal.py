@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from scipy.special import ndtri
 
-from bulktail.densities.blocks import elementwise
-from bulktail.densities.quantiles import QuantileTable
-from bulktail.densities.snapshot import Snapshot
+from bulktail.densities.law.blocks import elementwise
+from bulktail.densities.law.quantiles import QuantileTable
+from bulktail.densities.law.snapshot import Snapshot
 
 
 class Marginal:

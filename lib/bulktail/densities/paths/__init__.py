@@ -1,0 +1,1 @@
+"""The path sampler behind `SDE.simulate`."""
