@@ -3,6 +3,10 @@ author: the Bulk and Tail contributors
 copyright: "2027"
 exclude_patterns: [".*", generated/*.md, generated/figures/*.md]
 
+# The repository's address, as https://github.com/OWNER/NAME. After setting it, run `make text`.
+repository:
+  url: ""
+
 # papermill has run the notebooks before Sphinx sees them.
 execute:
   execute_notebooks: "off"
@@ -18,6 +22,7 @@ sphinx:
     bibtex_default_style: plain
     bibtex_reference_style: author_year
     html_static_path: [book/static]
+    html_extra_path: [generated/downloads]
     html_css_files: [book.css]
     # This replaces what jupyter-book would derive from `html`, `repository` and `launch_buttons`.
     html_theme_options:

@@ -32,6 +32,12 @@ parts:
     chapters:
       - file: notebooks/closing/three_roads
       - file: notebooks/closing/speed
+  - caption: "Cite and rerun"
+    chapters:
+      - file: book/scorecard
+      - file: book/figures
+      - file: book/rerun
+      - file: book/status
   - caption: Reference
     chapters:
       - file: book/models
@@ -39,6 +45,5 @@ parts:
       - file: book/dimensions
       - file: book/mlp
       - file: data/README
-      - file: book/status
       - file: book/contributing
       - file: book/bibliography

@@ -13,8 +13,7 @@ from typing import Any
 from joblib import Parallel, delayed, parallel_config
 
 import bulktail
-from bulktail.book.pipeline.results import digest, digests_in, sources_file
-from bulktail.book.pipeline.status import describe_run
+from bulktail.book.provenance import describe_run, digest, digests_in, sources_file
 from bulktail.storage import write_atomically
 
 RESULTS = Path(__file__).resolve().parents[1] / "data" / "results"

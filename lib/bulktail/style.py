@@ -12,6 +12,13 @@ PURPLE = "#CC79A7"
 SKY = "#56B4E9"
 GREY = "#999999"
 
+# A method has one colour throughout the book.
+TRUTH = BLACK  # the data, or an exact or reference solution
+OURS = BLUE  # the library's default network or generator
+SOURCE = ORANGE  # a source's method: the tanh networks, EV-GAN
+BASELINE = GREEN  # the classical method: Monte Carlo, a Pareto fit, a vine
+PLAIN = PURPLE  # the plain GAN
+
 
 def use_style() -> None:
     """Give every later matplotlib figure the book's look."""
@@ -28,5 +35,7 @@ def use_style() -> None:
             "image.cmap": "viridis",
             "legend.frameon": False,
             "lines.linewidth": 1.6,
+            # Journals refuse the default, Type 3 fonts.
+            "pdf.fonttype": 42,
         }
     )

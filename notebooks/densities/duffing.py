@@ -19,6 +19,20 @@
 # The authors' poster takes $\zeta = 1/4$ and $\nu = \alpha = g_0 = 1$. At $t = 0$ the two
 # coordinates are standard normal with correlation 0.8.
 
+# %% tags=["setup", "remove-cell"]
+# Installs the library where it is missing, as on Colab.
+import glob
+import importlib.util
+import subprocess
+import sys
+
+if not importlib.util.find_spec("bulktail"):
+    wheels = glob.glob("bulktail-*.whl")
+    assert wheels, "Put the library's wheel here: `pip wheel --no-deps .` makes it in a clone"
+    source = f"{wheels[0]}[notebooks]"
+    subprocess.check_call([sys.executable, "-m", "pip", "install", source])
+    importlib.invalidate_caches()
+
 # %%
 import matplotlib.pyplot as plt
 import numpy as np

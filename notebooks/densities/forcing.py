@@ -12,6 +12,20 @@
 # a linear oscillator would have the same covariance under either. They first differ in the fourth
 # cumulant, which is $3\pi^2/\lambda$ per unit of time for the jumps, and 0 for the buzz.
 
+# %% tags=["setup", "remove-cell"]
+# Installs the library where it is missing, as on Colab.
+import glob
+import importlib.util
+import subprocess
+import sys
+
+if not importlib.util.find_spec("bulktail"):
+    wheels = glob.glob("bulktail-*.whl")
+    assert wheels, "Put the library's wheel here: `pip wheel --no-deps .` makes it in a clone"
+    source = f"{wheels[0]}[notebooks]"
+    subprocess.check_call([sys.executable, "-m", "pip", "install", source])
+    importlib.invalidate_caches()
+
 # %%
 import matplotlib.pyplot as plt
 import numpy as np

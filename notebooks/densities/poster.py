@@ -11,6 +11,20 @@
 # $f = e^{-v} / c(t)$ and $c = \int e^{-v}dx$, so that $f$ is positive and has unit mass. The
 # Fokker-Planck equation becomes $\mathcal M[v] = 0$:
 
+# %% tags=["setup", "remove-cell"]
+# Installs the library where it is missing, as on Colab.
+import glob
+import importlib.util
+import subprocess
+import sys
+
+if not importlib.util.find_spec("bulktail"):
+    wheels = glob.glob("bulktail-*.whl")
+    assert wheels, "Put the library's wheel here: `pip wheel --no-deps .` makes it in a clone"
+    source = f"{wheels[0]}[notebooks]"
+    subprocess.check_call([sys.executable, "-m", "pip", "install", source])
+    importlib.invalidate_caches()
+
 # %%
 import json
 from pathlib import Path

@@ -11,6 +11,20 @@
 # The events come at rate 12. Each multiplies $X$ by $1 + Y$, where $Y$ takes one of seven evenly
 # spaced values from $-1/2$ to $1/2$. At $t = 0$, $X$ is uniform on $(0.5, 5.5)$.
 
+# %% tags=["setup", "remove-cell"]
+# Installs the library where it is missing, as on Colab.
+import glob
+import importlib.util
+import subprocess
+import sys
+
+if not importlib.util.find_spec("bulktail"):
+    wheels = glob.glob("bulktail-*.whl")
+    assert wheels, "Put the library's wheel here: `pip wheel --no-deps .` makes it in a clone"
+    source = f"{wheels[0]}[notebooks]"
+    subprocess.check_call([sys.executable, "-m", "pip", "install", source])
+    importlib.invalidate_caches()
+
 # %%
 from pathlib import Path
 

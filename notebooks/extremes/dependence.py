@@ -45,6 +45,20 @@
 # the other is. The exact answers are $p^{\sqrt 2 - 1}$ below and
 # $\left(2p - 1 + (1 - p)^{\sqrt 2}\right) / p$ above.
 
+# %% tags=["setup", "remove-cell"]
+# Installs the library where it is missing, as on Colab.
+import glob
+import importlib.util
+import subprocess
+import sys
+
+if not importlib.util.find_spec("bulktail"):
+    wheels = glob.glob("bulktail-*.whl")
+    assert wheels, "Put the library's wheel here: `pip wheel --no-deps .` makes it in a clone"
+    source = f"{wheels[0]}[notebooks]"
+    subprocess.check_call([sys.executable, "-m", "pip", "install", source])
+    importlib.invalidate_caches()
+
 # %%
 import matplotlib.pyplot as plt
 import numpy as np

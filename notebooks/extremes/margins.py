@@ -37,9 +37,22 @@
 #
 # ## Three tails, thirty samples each
 
+# %% tags=["setup", "remove-cell"]
+# Installs the library where it is missing, as on Colab.
+import glob
+import importlib.util
+import subprocess
+import sys
+
+if not importlib.util.find_spec("bulktail"):
+    wheels = glob.glob("bulktail-*.whl")
+    assert wheels, "Put the library's wheel here: `pip wheel --no-deps .` makes it in a clone"
+    source = f"{wheels[0]}[notebooks]"
+    subprocess.check_call([sys.executable, "-m", "pip", "install", source])
+    importlib.invalidate_caches()
+
 # %%
 import json
-from pathlib import Path
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -111,7 +124,7 @@ assert all(spreads[name, ours] < spreads[name, pot] for name in laws)
 # played no part in the design, so it is the fairer guide to real data.
 
 # %% tags=["hide-input"]
-results = Path("../../data/results")
+results = book.data_file("results")
 study = pd.read_json(results / "margins_accuracy.json", precise_float=True)
 study["ratio"] = study["error"] / study["pot_error"]
 groups = study.groupby("group", sort=False)
@@ -125,7 +138,16 @@ summary = pd.DataFrame(
         "Worst": groups["ratio"].max(),
     }
 ).rename_axis("Our error over POT's")
-book.table(summary, ".2f")
+book.table(
+    summary,
+    ".2f",
+    name="default-against-pot-summary",
+    caption="""The default generator's error in the quantile at $1 - 0.1/n$ over that of a
+    generalised Pareto fit (POT), by group of laws. Below 1, ours is smaller.""",
+    seed=0,
+    study="margins_accuracy",
+)
+book.quote(worst=f"{study['ratio'].max():.2f}")
 
 # %% tags=["hide-input"]
 names = list(study["case"].unique())
@@ -175,7 +197,7 @@ beaten = study.groupby("case", sort=False)["ratio"].max().loc[lambda worst: wors
 assert set(beaten.index) == {"Student 6, scaled", "Johnson SU", "Normal inv. Gaussian"}
 
 # %% [markdown]
-# POT wins on three laws, all with a peaked middle and a moderate tail. A power and a stretched
+# POT wins on three laws, by a factor of <data value="worst">1.38</data> at most, all with a peaked middle and a moderate tail. A power and a stretched
 # exponential are then hard to tell apart. The average makes the Student law too light, and the
 # other two too heavy.
 #
@@ -224,6 +246,8 @@ book.figure(
     caption="""The quantile function of the S&P 500's daily returns, 1999 to 2018, with its 90%
     band. A normal law would be a straight line.""",
     alt="Black points on an S-shaped green curve, which continues past them at both ends.",
+    withhold=["Data"],
+    seed=0,
 )
 assert st.ks_2samp(returns, generator.sample(200_000, seed=0)).statistic < 0.01
 

@@ -20,6 +20,22 @@
 # where $M_j$ is the $j$th moment of the log excesses of the $\lfloor n^{0.999} \rfloor$ largest
 # values over the next.
 
+# %% tags=["setup", "remove-cell"]
+# Installs the library where it is missing, as on Colab.
+import glob
+import importlib.util
+import subprocess
+import sys
+
+if not importlib.util.find_spec("bulktail"):
+    wheels = glob.glob("bulktail-*.whl")
+    assert wheels, "Put the library's wheel here: `pip wheel --no-deps .` makes it in a clone"
+    source = f"{wheels[0]}[notebooks]"
+    subprocess.check_call([sys.executable, "-m", "pip", "install", source])
+    importlib.invalidate_caches()
+if "google.colab" in sys.modules:
+    importlib.import_module("bulktail.book").download_indices()
+
 # %%
 import json
 from itertools import combinations

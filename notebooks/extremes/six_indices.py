@@ -14,6 +14,22 @@
 # The closes are joined on the union of their dates, up to 1 October 2020. A return needs every
 # market open on two consecutive dates. The sample is minus the returns, on days when no index rose.
 
+# %% tags=["setup", "remove-cell"]
+# Installs the library where it is missing, as on Colab.
+import glob
+import importlib.util
+import subprocess
+import sys
+
+if not importlib.util.find_spec("bulktail"):
+    wheels = glob.glob("bulktail-*.whl")
+    assert wheels, "Put the library's wheel here: `pip wheel --no-deps .` makes it in a clone"
+    source = f"{wheels[0]}[notebooks]"
+    subprocess.check_call([sys.executable, "-m", "pip", "install", source])
+    importlib.invalidate_caches()
+if "google.colab" in sys.modules:
+    importlib.import_module("bulktail.book").download_indices()
+
 # %%
 import matplotlib.pyplot as plt
 import numpy as np

@@ -23,6 +23,20 @@
 # For a Burr law, $q(u) = (2 (1 - u)^\rho - 1)^{-\gamma / \rho}$. We compute in $v = 1 - u$, which
 # keeps its digits in the far tail, and let sympy take the derivatives.
 
+# %% tags=["setup", "remove-cell"]
+# Installs the library where it is missing, as on Colab.
+import glob
+import importlib.util
+import subprocess
+import sys
+
+if not importlib.util.find_spec("bulktail"):
+    wheels = glob.glob("bulktail-*.whl")
+    assert wheels, "Put the library's wheel here: `pip wheel --no-deps .` makes it in a clone"
+    source = f"{wheels[0]}[notebooks]"
+    subprocess.check_call([sys.executable, "-m", "pip", "install", source])
+    importlib.invalidate_caches()
+
 # %%
 from functools import partial
 

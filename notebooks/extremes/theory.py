@@ -21,6 +21,20 @@
 # In one dimension there is a better choice. With $Z$ uniform on $[0, 1]$ and $q = F^{-1}$ the
 # quantile function, $P(q(Z) \le x) = P(Z \le F(x)) = F(x)$. So $G = q$ will do.
 
+# %% tags=["setup", "remove-cell"]
+# Installs the library where it is missing, as on Colab.
+import glob
+import importlib.util
+import subprocess
+import sys
+
+if not importlib.util.find_spec("bulktail"):
+    wheels = glob.glob("bulktail-*.whl")
+    assert wheels, "Put the library's wheel here: `pip wheel --no-deps .` makes it in a clone"
+    source = f"{wheels[0]}[notebooks]"
+    subprocess.check_call([sys.executable, "-m", "pip", "install", source])
+    importlib.invalidate_caches()
+
 # %%
 import matplotlib.pyplot as plt
 import numpy as np

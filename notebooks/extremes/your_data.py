@@ -23,6 +23,20 @@
 # {doc}`/book/files` lists the forms of file and the `options`. Given no `path`, the notebook takes
 # the S&P 500 and the NASDAQ from the `arch` package.
 
+# %% tags=["setup", "remove-cell"]
+# Installs the library where it is missing, as on Colab.
+import glob
+import importlib.util
+import subprocess
+import sys
+
+if not importlib.util.find_spec("bulktail"):
+    wheels = glob.glob("bulktail-*.whl")
+    assert wheels, "Put the library's wheel here: `pip wheel --no-deps .` makes it in a clone"
+    source = f"{wheels[0]}[notebooks]"
+    subprocess.check_call([sys.executable, "-m", "pip", "install", source])
+    importlib.invalidate_caches()
+
 # %% tags=["parameters"]
 path = None  # a file, a list of files, or {name: file}
 kind = None  # "prices", "returns", "log returns" or "losses"; None accepts only evident prices

@@ -10,7 +10,7 @@ import nbformat
 import pytest
 
 from bulktail.book.cache import LOAD_FROM, SAVE_TO
-from bulktail.book.indices import DATA_VARIABLE, NAMES
+from bulktail.book.data import DATA_VARIABLE, NAMES
 
 
 @pytest.fixture(autouse=True)
@@ -43,7 +43,7 @@ def run_cells(request):
 
     def run(given, count=None):
         cells = request.module.TEMPLATE.read_source().cells
-        first, *rest = (cell.source for cell in cells if cell.cell_type == "code")
+        _setup, first, *rest = (cell.source for cell in cells if cell.cell_type == "code")
         injected = "# Parameters\n" + "".join(f"{k} = {value!r}\n" for k, value in given.items())
         namespace = {"_ih": [first, injected]}
         with mpl.rc_context():

@@ -5,10 +5,11 @@ from pathlib import Path
 
 import pytest
 
+from book.pipeline import BookError
+from book.pipeline.commands import CHECKSUMS
+from book.pipeline.commands import data as download_indices
 from bulktail.book import index_files
-from bulktail.book.indices import DATA_VARIABLE, RAW
-from bulktail.book.pipeline import BookError
-from bulktail.book.pipeline.data import CHECKSUMS, download_indices
+from bulktail.book.data import DATA_VARIABLE, RAW
 
 
 class Handler(SimpleHTTPRequestHandler):

@@ -5,9 +5,9 @@ import nbformat
 import pytest
 import torch
 
-from bulktail.book.pipeline import BookError, parallel
-from bulktail.book.pipeline.chapter import RUN, Chapter
-from bulktail.book.pipeline.parallel import default_jobs, side_by_side
+from book.pipeline import BookError, parallel
+from book.pipeline.chapter import RUN, Chapter
+from book.pipeline.parallel import default_jobs, side_by_side
 
 
 @pytest.fixture

@@ -13,10 +13,10 @@ import jupytext
 import nbformat
 import pytest
 
-from bulktail.book.indices import DATA_VARIABLE
-from bulktail.book.pipeline import BookError, commands
-from bulktail.book.pipeline.chapter import Chapter, find_chapters
-from bulktail.book.pipeline.execute import run
+from book.pipeline import BookError, commands
+from book.pipeline.chapter import Chapter, find_chapters
+from book.pipeline.execute import run
+from bulktail.book.data import DATA_VARIABLE
 
 REPOSITORY = Path(__file__).parents[2]
 SITE = commands.SITE

@@ -13,7 +13,8 @@ import pytest
 import studies
 from studies import resume, source_hash
 
-from bulktail.book.pipeline.results import RESULTS, digest, freshness, results_table, sources_file
+from book.pipeline.results import RESULTS, freshness, results_table
+from bulktail.book.provenance import digest, sources_file
 
 REPOSITORY = Path(__file__).parents[2]
 TOY = RESULTS / "toy.json"

@@ -12,10 +12,10 @@ from markdown_it import MarkdownIt
 from mdit_py_plugins.dollarmath import dollarmath_plugin
 
 import bulktail as bt
+from book.pipeline.chapter import Chapter
 from bulktail.book.backtest import backtest, garch_filter
 from bulktail.book.dataset import read_dataset
 from bulktail.book.outputs import write_csv
-from bulktail.book.pipeline.chapter import Chapter
 
 REPOSITORY = Path(__file__).parents[2]
 TEMPLATE = Chapter(REPOSITORY / "notebooks/extremes/your_data.py")

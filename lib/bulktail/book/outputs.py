@@ -6,8 +6,10 @@ import io
 import itertools
 import os
 import re
+import zlib
+from collections.abc import Collection
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias, TypedDict, Unpack
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -15,46 +17,93 @@ import pandas as pd
 from IPython.display import display
 from matplotlib.figure import Figure
 
+from bulktail.book.plotted import plotted_numbers
+
 # nbval is told to ignore what follows this mark, which Markdown does not show.
 NOT_COMPARED = "<!-- not compared -->"
 
-# Keys in an output's metadata, from which the pipeline makes a numbered figure.
-FIGURE = "bulktail_figure"
+# Keys in an output's metadata, from which the pipeline makes a numbered figure or table.
+EXHIBIT = "bulktail_exhibit"
 CAPTION = "bulktail_caption"
 
+# The pipeline sets this. A reader's own report then carries no second copy of its numbers.
+WITH_DOWNLOADS = "BULKTAIL_DOWNLOADS"
 
-def figure(fig: Figure, name: str, *, caption: str, alt: str) -> None:
-    """Show and close `fig`. `name` is its label throughout the book; `caption` is Markdown."""
-    if not re.fullmatch(r"[a-z0-9]+(-[a-z0-9]+)*", name):
-        raise ValueError(f"a figure's name is lower-case words joined by hyphens, not {name!r}")
-    caption, alt = " ".join(caption.split()), " ".join(alt.split())
-    if not caption or not alt:
+Table: TypeAlias = pd.DataFrame | pd.Series
+
+
+class Origin(TypedDict, total=False):
+    """What the index of figures says of a figure or a table."""
+
+    seed: int | str  # or "0 to 4", or "none" where nothing is random
+    source: str  # the published figure that it answers, in Markdown
+    study: str  # the scripts in benchmarks/ whose stored results it shows
+
+
+def figure(
+    fig: Figure,
+    name: str,
+    *,
+    caption: str,
+    alt: str,
+    withhold: Collection[str] = (),
+    data: Table | None = None,
+    **origin: Unpack[Origin],
+) -> None:
+    """Show and close `fig`. `name` is its label throughout the book; `caption` is Markdown.
+
+    Its CSV holds `data`, or else what is plotted, less the series with a label in `withhold`.
+    """
+    if not (caption.strip() and alt.strip()):
         raise ValueError(f"the figure {name!r} needs both a caption and alt text")
-    png = io.BytesIO()
-    fig.savefig(png, format="png", bbox_inches="tight", metadata={"Software": None})
+    exhibit = _exhibit(name, caption, origin) | {"alt": one_line(alt), "withheld": list(withhold)}
+    picture = base64.b64encode(saved(fig, "png")).decode()
+    if os.environ.get(WITH_DOWNLOADS):
+        plotted = plotted_numbers(fig, withhold) if data is None or withhold else None
+        numbers = _flat(plotted if data is None else data)
+        if numbers.empty:
+            raise ValueError(f"the figure {name!r} has no numbers left for its CSV: pass `data`")
+        exhibit["files"] = {"csv": _packed(_csv(numbers)), "pdf": _packed(saved(fig, "pdf"))}
     plt.close(fig)
-    _show(
-        {"image/png": base64.b64encode(png.getvalue()).decode(), "text/plain": f"<Figure {name}>"},
-        {FIGURE: {"name": name, "caption": caption, "alt": alt}},
-    )
-    _show({"text/markdown": f"{NOT_COMPARED}\n\n{caption}"}, {CAPTION: name})
+    _captioned({"image/png": picture, "text/plain": f"<Figure {name}>"}, exhibit)
 
 
-def table(values: pd.DataFrame | pd.Series, floats: str = ".3f") -> None:
-    """Show a table of deterministic numbers, which nbval compares as rounded by `floats`."""
-    _show({"text/markdown": _markdown_table(values, floats)})
+def table(
+    values: Table,
+    floats: str = ".3f",
+    *,
+    name: str = "",
+    caption: str = "",
+    data: Table | None = None,
+    **origin: Unpack[Origin],
+) -> None:
+    """Show a table of deterministic numbers, which nbval compares as rounded by `floats`.
+
+    With a `name` and a `caption` it is numbered, and `data` or else `values` is its CSV.
+    """
+    _table("", values, floats, name, caption, data, origin)
 
 
-def trained(result: str | pd.DataFrame | pd.Series, floats: str = ".3g") -> None:
-    """Show Markdown text or a table whose digits depend on training. nbval ignores them."""
-    text = result if isinstance(result, str) else _markdown_table(result, floats)
-    _show({"text/markdown": f"{NOT_COMPARED}\n\n{text}"})
+def trained(
+    result: str | Table,
+    floats: str = ".3g",
+    *,
+    name: str = "",
+    caption: str = "",
+    data: Table | None = None,
+    **origin: Unpack[Origin],
+) -> None:
+    """Show Markdown text, or a table as `table` does, whose digits depend on training."""
+    if isinstance(result, str):
+        show({"text/markdown": f"{NOT_COMPARED}\n\n{result}"})
+    else:
+        _table(f"{NOT_COMPARED}\n\n", result, floats, name, caption, data, origin)
 
 
 def verbatim(value: object) -> str:
     """A reader's text, such as a column's name, as Markdown that shows it and does nothing else."""
     # A code span, because MathJax would still typeset what backslashes had hidden from Markdown.
-    text = " ".join("".join(c if c.isprintable() else " " for c in str(value)).split())
+    text = one_line("".join(c if c.isprintable() else " " for c in str(value)))
     # In a table, a backslash would cancel the escape of a bar that follows it.
     text = text.replace("\\|", "\\\N{ZERO WIDTH SPACE}|")
     fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
@@ -83,29 +132,95 @@ def new_file(folder: Path, stem: str, suffix: str) -> Path:
     return next(file for file in files if not os.path.lexists(file))
 
 
-def _show(data: dict[str, str], metadata: dict[str, Any] | None = None) -> None:
+def show(data: dict[str, str], metadata: dict[str, Any] | None = None) -> None:
     display(data, raw=True, metadata=metadata or {})
 
 
-def _markdown_table(values: pd.DataFrame | pd.Series, floats: str) -> str:
+def one_line(text: str) -> str:
+    return " ".join(text.split())
+
+
+def saved(fig: Figure, kind: str) -> bytes:
+    """With no date or version inside, so that the same figure is the same file."""
+    blank = {"png": ["Software"], "pdf": ["Creator", "Producer", "CreationDate"]}[kind]
+    dpi = 200 if kind == "pdf" else None
+    file = io.BytesIO()
+    fig.savefig(file, format=kind, bbox_inches="tight", dpi=dpi, metadata=dict.fromkeys(blank))
+    return file.getvalue()
+
+
+def _exhibit(name: str, caption: str, origin: Origin) -> dict[str, Any]:
+    if not re.fullmatch(r"[a-z0-9]+(-[a-z0-9]+)*", name):
+        raise ValueError(f"a name is lower-case words joined by hyphens, not {name!r}")
+    if not caption.strip():
+        raise ValueError(f"{name!r} needs a caption")
+    if unknown := origin.keys() - Origin.__annotations__.keys():
+        raise TypeError(f"{name!r} was given an unknown argument, {unknown.pop()!r}")
+    texts = {"name": name, "caption": caption, **origin}
+    return {key: one_line(str(text)) for key, text in texts.items()}
+
+
+def _captioned(data: dict[str, str], exhibit: dict[str, Any]) -> None:
+    show(data, {EXHIBIT: exhibit})
+    show({"text/markdown": f"{NOT_COMPARED}\n\n{exhibit['caption']}"}, {CAPTION: exhibit["name"]})
+
+
+def _table(
+    mark: str,
+    values: Table,
+    floats: str,
+    name: str,
+    caption: str,
+    data: Table | None,
+    origin: Origin,
+) -> None:
+    output = {"text/markdown": mark + _markdown_table(values, floats)}
+    if not (name or caption or origin):
+        return show(output)
+    exhibit = _exhibit(name, caption, origin)
+    if os.environ.get(WITH_DOWNLOADS):
+        exhibit["files"] = {"csv": _packed(_csv(_flat(values if data is None else data)))}
+    _captioned(output, exhibit)
+
+
+def _markdown_table(values: Table, floats: str) -> str:
     """Markdown rather than pandas' HTML, so that labels may hold formulas."""
-    if not isinstance(values, pd.DataFrame | pd.Series):
-        raise TypeError(f"a table is a DataFrame or a Series, not a {type(values).__name__}")
-    frame = values.to_frame(values.name or "") if isinstance(values, pd.Series) else values
+    frame = _flat(values)
 
     def entry(value: object) -> str:
-        return _label(format(value, floats) if isinstance(value, float | np.floating) else value)
+        text = format(value, floats) if isinstance(value, float | np.floating) else value
+        return _label(text).replace("|", r"\|")
 
-    rows = [[entry(value) for value in row] for row in frame.itertuples(index=False)]
-    header = [_label(column) for column in frame.columns]
-    rule = ["--:"] * len(header)
-    if frame.index.name is not None or not isinstance(frame.index, pd.RangeIndex):
-        rows = [[_label(label), *row] for label, row in zip(frame.index, rows, strict=True)]
-        header, rule = [_label(tuple(frame.index.names)), *header], [":--", *rule]
-    return "\n".join(f"| {' | '.join(row)} |" for row in (header, rule, *rows))
+    rule = [":--"] * _has_labels(values)
+    rule += ["--:"] * (frame.shape[1] - len(rule))
+    rows = (frame.columns, rule, *frame.itertuples(index=False))
+    return "\n".join(f"| {' | '.join(map(entry, row))} |" for row in rows)
+
+
+def _flat(values: Table) -> pd.DataFrame:
+    """One row of headings, and the row labels as a column."""
+    if not isinstance(values, Table):
+        raise TypeError(f"a table is a DataFrame or a Series, not a {type(values).__name__}")
+    frame = values.to_frame(values.name or "") if isinstance(values, pd.Series) else values
+    flat = frame.set_axis(list(map(_label, frame.columns)), axis=1).reset_index(drop=True)
+    if _has_labels(frame):
+        heading, labels = _label(tuple(frame.index.names)), list(map(_label, frame.index))
+        flat.insert(0, heading, labels, allow_duplicates=True)
+    return flat
+
+
+def _has_labels(values: Table) -> bool:
+    return values.index.name is not None or not isinstance(values.index, pd.RangeIndex)
 
 
 def _label(value: object) -> str:
     parts = value if isinstance(value, tuple) else (value,)
-    text = ", ".join(str(part) for part in parts if part is not None and str(part))
-    return " ".join(text.split()).replace("|", r"\|")
+    return one_line(", ".join(str(part) for part in parts if part is not None and str(part)))
+
+
+def _csv(numbers: pd.DataFrame) -> bytes:
+    return numbers.to_csv(index=False, float_format="%.7g", lineterminator="\n").encode("utf-8-sig")
+
+
+def _packed(content: bytes) -> str:
+    return base64.b64encode(zlib.compress(content, 9)).decode()

@@ -1,29 +1,10 @@
 """What the status page says: how each notebook's published outputs were made."""
 
-import os
-import platform
 from collections.abc import Mapping
-from datetime import UTC, datetime
-from importlib.metadata import version
-from typing import Any
 
-import torch
 from nbformat import NotebookNode
 
-from bulktail.book.pipeline.chapter import RUN, Chapter
-from bulktail.runtime import pick_device
-
-
-def describe_run(seconds: float) -> dict[str, Any]:
-    on_gpu = pick_device().type == "cuda"
-    cpu = f"{os.cpu_count()}-core {platform.machine()} CPU"
-    packages = {name: version(name) for name in ("torch", "numpy", "scipy", "sympy", "pandas")}
-    return {
-        "date": datetime.now(UTC).date().isoformat(),
-        "device": torch.cuda.get_device_name() if on_gpu else cpu,
-        "seconds": round(seconds),
-        "versions": {"Python": platform.python_version(), **packages},
-    }
+from book.pipeline.chapter import RUN, Chapter
 
 
 def status_tables(notebooks: Mapping[Chapter, NotebookNode], not_run: Mapping[Chapter, str]) -> str:
@@ -32,7 +13,7 @@ def status_tables(notebooks: Mapping[Chapter, NotebookNode], not_run: Mapping[Ch
     users: dict[str, list[str]] = {}
     for chapter, notebook in notebooks.items():
         run = notebook.metadata[RUN]
-        link = f"{{doc}}`/{chapter.source.with_suffix('').as_posix()}`"
+        link = chapter.link
         outputs = "Rerun and checked"
         if chapter in not_run:
             outputs = f"**Not rerun**, shown as committed: {not_run[chapter]}"

@@ -1,21 +1,26 @@
-"""The command line: `python -m bulktail.book.pipeline book`, from the repository's root."""
+"""The command line: `python -m book.pipeline book`, from the repository's root."""
 
 import argparse
 import sys
 
-from bulktail.book.pipeline import BookError, commands
+from book.pipeline import BookError, commands
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(prog="python -m bulktail.book.pipeline")
+    parser = argparse.ArgumentParser(prog="python -m book.pipeline")
     subparsers = parser.add_subparsers(required=True)
-    for command in (commands.book, commands.refresh, commands.preview, commands.data):
-        subparser = subparsers.add_parser(command.__name__, help=command.__doc__)
+    for name in ("book", "refresh", "text", "figure", "preview", "data", "archive"):
+        command = getattr(commands, name)
+        subparser = subparsers.add_parser(name, help=command.__doc__)
         subparser.set_defaults(command=command)
-        if command in (commands.book, commands.refresh):
+        if name in ("book", "refresh"):
             subparser.add_argument("--jobs", type=_jobs, help="notebooks at once; one a core")
-        if command is commands.refresh:
+        if name in ("refresh", "text"):
             subparser.add_argument("names", nargs="*", help="notebooks; all if none is named")
+        if name == "book":
+            subparser.add_argument("--complete", action="store_true", help="skip no notebook")
+        if name == "figure":
+            subparser.add_argument("name", help="as the index of figures gives it")
     arguments = vars(parser.parse_args())
     try:
         arguments.pop("command")(**arguments)

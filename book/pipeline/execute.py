@@ -13,12 +13,12 @@ import matplotlib.font_manager  # noqa: F401
 import nbformat
 from nbformat import NotebookNode
 
+from book.pipeline import BookError
+from book.pipeline.chapter import RUN, Chapter
 from bulktail.book.cache import LOAD_FROM, SAVE_TO
-from bulktail.book.indices import DATA_VARIABLE
-from bulktail.book.outputs import NOT_COMPARED
-from bulktail.book.pipeline import BookError
-from bulktail.book.pipeline.chapter import RUN, Chapter
-from bulktail.book.pipeline.status import describe_run
+from bulktail.book.data import DATA_VARIABLE
+from bulktail.book.outputs import NOT_COMPARED, WITH_DOWNLOADS
+from bulktail.book.provenance import describe_run
 
 # Threads change the order of a sum. With one, outputs are the same whatever runs beside them.
 ONE_THREAD = dict.fromkeys(
@@ -26,9 +26,12 @@ ONE_THREAD = dict.fromkeys(
 )
 
 
-def run(chapter: Chapter, scratch: Path, stop: Event | None = None) -> NotebookNode:
-    """Execute the source with papermill, leaving the models that it trains in `scratch`."""
+def run(
+    chapter: Chapter, scratch: Path, stop: Event | None = None, cells: int | None = None
+) -> NotebookNode:
+    """Execute the source, or its first `cells`, leaving the models that it trains in `scratch`."""
     notebook = chapter.read_source()
+    notebook.cells = notebook.cells[:cells]
     before, after = scratch / "source.ipynb", scratch / "executed.ipynb"
     nbformat.write(notebook, before)
     options = [f"--cwd={chapter.source.parent}", "--no-progress-bar"]
@@ -71,6 +74,7 @@ def _python(
         **ONE_THREAD,
         cache_variable: str(scratch),
         "TQDM_DISABLE": "1",
+        WITH_DOWNLOADS: "1" if cache_variable == SAVE_TO else "",
         "IPYTHONDIR": str(scratch / "ipython"),
         # First on the search path, so that `python3` is this environment's own kernel.
         "JUPYTER_PATH": str(Path(sys.prefix, "share", "jupyter")),

@@ -3,7 +3,7 @@
 import json
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
 from pathlib import Path
@@ -12,8 +12,8 @@ import jupytext
 import nbformat
 from nbformat import NotebookNode
 
-from bulktail.book.indices import DATA_VARIABLE
-from bulktail.book.pipeline import BookError
+from book.pipeline import BookError
+from bulktail.book.data import DATA_VARIABLE
 from bulktail.storage import write_atomically
 
 NOTEBOOKS = Path("notebooks")
@@ -29,6 +29,18 @@ class Chapter:
     @property
     def committed(self) -> Path:
         return self.source.with_suffix(".ipynb")
+
+    @property
+    def page(self) -> str:
+        return self.source.with_suffix("").as_posix()
+
+    @property
+    def title(self) -> str:
+        return self.read_source().cells[0].source.partition("\n")[0].lstrip("# ")
+
+    @property
+    def link(self) -> str:
+        return f"{{doc}}`/{self.page}`"
 
     @property
     def refresh_command(self) -> str:
@@ -74,7 +86,7 @@ class Chapter:
             if written != run:
                 raise BookError(
                     f"{self.source} differs from {self.committed.name} at cell {number}: "
-                    f"run {self.refresh_command}"
+                    f"run {self.refresh_command}, or `make text` if only its prose has changed"
                 )
         self.check_outputs(committed)
 
@@ -113,6 +125,12 @@ def find_chapters(names: Sequence[str] = ()) -> list[Chapter]:
             raise BookError(f"there is no notebook {name!r}; the notebooks are {known}")
         chosen += matches
     return [Chapter(path) for path in dict.fromkeys(chosen or sources)]
+
+
+def recorded(notebook: NotebookNode, key: str) -> Iterator[NotebookNode]:
+    """The outputs that carry `key` in their metadata."""
+    outputs = (output for cell in notebook.cells for output in cell.get("outputs", []))
+    return (output for output in outputs if key in output.get("metadata", {}))
 
 
 def _inputs(notebook: NotebookNode) -> list[tuple]:

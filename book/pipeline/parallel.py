@@ -8,8 +8,8 @@ from typing import TypeVar
 
 import joblib
 
-from bulktail.book.pipeline import BookError
-from bulktail.book.pipeline.chapter import RUN, Chapter
+from book.pipeline import BookError
+from book.pipeline.chapter import RUN, Chapter
 from bulktail.runtime import pick_device
 
 Result = TypeVar("Result")

@@ -1,26 +1,12 @@
 """Tells whether a long study's stored results come from the source as it is now."""
 
-import hashlib
 import json
-import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
+from bulktail.book.provenance import digest, digests_in, sources_file
+
 RESULTS = Path("data", "results")
-
-
-def digest(files: Iterable[Path]) -> str:
-    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()[:16]
-
-
-def digests_in(source: str) -> list[str]:
-    """A result's `source` may join several digests."""
-    return re.findall(r"[0-9a-f]{16}", source)
-
-
-def sources_file(result: Path) -> Path:
-    """Holds a list of files, from the repository's root, for each digest that a study takes."""
-    return result.parent / "sources" / result.name
 
 
 def results_table() -> str:

@@ -1,0 +1,42 @@
+"""The scorecard: each claim of a source, beside what the notebooks measured."""
+
+from collections.abc import Mapping
+
+import pandas as pd
+from nbformat import NotebookNode
+
+from book.pipeline.chapter import Chapter, recorded
+from bulktail.book.findings import CLAIM
+
+_COLUMNS = ["work", "statement", "published", "ours", "verdict", "why", "page"]
+
+
+def scorecard(notebooks: Mapping[Chapter, NotebookNode]) -> pd.DataFrame:
+    claims = [
+        {**output.metadata[CLAIM], "page": chapter.page}
+        for chapter, notebook in notebooks.items()
+        for output in recorded(notebook, CLAIM)
+    ]
+    return pd.DataFrame(claims, columns=_COLUMNS)
+
+
+def scorecard_page(claims: pd.DataFrame) -> str:
+    lines = []
+    for work, own in claims.groupby("work", sort=False):
+        counts = own["verdict"].value_counts()
+        tally = "; ".join(f"{verdict}, {count}" for verdict, count in counts.items())
+        lines += [f"## {{cite:t}}`{work}`\n", f"Verdicts: {tally}.\n"]
+        lines += ["~~~{list-table}\n:header-rows: 1\n:class: scorecard\n:widths: 27 18 20 35\n"]
+        rows = [("Claim", "Published", "Ours", "Verdict")]
+        for claim in own.itertuples():
+            statement = f"{claim.statement} ({{doc}}`chapter </{claim.page}>`)"
+            verdict = f"**{claim.verdict.capitalize()}.** {claim.why}"
+            rows.append((statement, claim.published, claim.ours, verdict))
+        lines += ["* " + "\n  ".join(f"- {_inline(cell)}" for cell in row) for row in rows]
+        lines.append("~~~\n")
+    return "\n".join(lines)
+
+
+def _inline(text: str) -> str:
+    """A cell such as "> 10" would otherwise start a quotation or a list."""
+    return f"\N{ZERO WIDTH SPACE}{text}" if text[:1] in "-+>#" else text
