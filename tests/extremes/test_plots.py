@@ -45,11 +45,11 @@ def test_the_log_qq_plot_draws_each_columns_points_sample_and_line():
 
 
 @pytest.mark.parametrize("columns", [2, 3])
-def test_lambda_is_zero_for_columns_that_move_as_one_and_dashed_for_independent_ones(columns):
+def test_lambda_is_zero_for_columns_that_move_as_one_and_dotted_for_independent_ones(columns):
     independent = np.random.default_rng(0).random((10_000, columns))
     figure = plots.lambda_plot(independent, {"as one": np.sort(independent, axis=0)})
-    data, as_one, dashed = (line.get_ydata() for line in figure.axes[0].lines)
-    np.testing.assert_allclose(data, dashed, atol=0.02)
+    data, as_one, dotted = (line.get_ydata() for line in figure.axes[0].lines)
+    np.testing.assert_allclose(data, dotted, atol=0.02)
     np.testing.assert_allclose(as_one, 0, atol=1e-3)
 
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from typing import Any
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -14,9 +15,12 @@ from scipy.special import gammaincc, gammaincinv
 from bulktail.extremes.measures import kendall_lambda, same_columns
 from bulktail.extremes.tables import Data, Layout, as_matrix
 from bulktail.extremes.tails import log_qq, tail_index
-from bulktail.style import BLACK, BLUE, GREY, ORANGE
+from bulktail.style import GREY, OURS, PLAIN, SOURCE, TRUTH
 
-COLOURS = {"Data": BLACK, "GAN": BLUE, "EV-GAN": ORANGE}
+COLOURS = {"Data": TRUTH, "GAN": PLAIN, "EV-GAN": SOURCE, "Generated": OURS}
+# The two GANs are often drawn close together, so they differ in more than colour.
+_DASHES = {"GAN": "--"}
+_MARKERS = {"GAN": "s", "EV-GAN": "^"}
 MOST_PANELS = 64
 _FEWEST_BEYOND = 10
 
@@ -40,9 +44,9 @@ def hill_plot(data: Data) -> Figure:
         logs = np.log(np.sort(column[column > 0])[::-1])
         k = np.unique(np.geomspace(5, len(logs) // 2, 400).round().astype(int))
         hill = logs.cumsum()[k - 1] / k - logs[k]
-        ax.semilogx(k, hill, color=BLACK, lw=1.2)
+        ax.semilogx(k, hill, color=TRUTH, lw=1.2, label="_Hill's estimate")
         low, high = (hill * k / gammaincinv(k, share) for share in (0.95, 0.05))
-        ax.fill_between(k, low, high, color=GREY, alpha=0.3, lw=0)
+        ax.fill_between(k, low, high, color=GREY, alpha=0.3, lw=0, label="_90% band")
         ax.xaxis.set_minor_formatter(NullFormatter())
         ax.set_ylim(bottom=0)
     return figure
@@ -53,7 +57,8 @@ def log_qq_plot(data: Data, samples: Samples = None, level: float = 0.95) -> Fig
     figure = log_qq_panels(data, samples, level)
     for ax, column in zip(figure.axes, as_matrix(data)[0].T, strict=True):
         (positions, logs), slope = log_qq(column, level), tail_index(column, "qq", level)
-        ax.plot(positions, logs.mean() + slope * (positions - positions.mean()), BLACK, lw=0.8)
+        line = logs.mean() + slope * (positions - positions.mean())
+        ax.plot(positions, line, color=TRUTH, lw=0.8, label="_Least-squares line")
         ax.text(0.97, 0.04, f"slope {slope:.3f}", ha="right", transform=ax.transAxes)
     return figure
 
@@ -75,11 +80,12 @@ def log_qq_panels(data: Data, samples: Samples = None, level: float = 0.95) -> F
         bands[name] = np.quantile(by_column, [0.05, 0.5, 0.95], axis=1)
     figure, axes = _panels(layout, columns, r"$\log((n+1)/i)$", r"$\log X_{(n-i+1)}$")
     for position, (ax, own) in enumerate(zip(axes, as_matrix(logs)[0].T, strict=True)):
-        ax.plot(positions, own, "o", color=BLACK, ms=3, label="Data", zorder=3)
+        ax.plot(positions, own, "o", color=TRUTH, ms=3, label="Data", zorder=3)
         for name, band in bands.items():
             low, median, high = band[..., position]
-            (line,) = ax.plot(positions, median, color=COLOURS.get(name), label=plain(name))
-            ax.fill_between(positions, low, high, color=line.get_color(), alpha=0.2, lw=0)
+            (line,) = ax.plot(positions, median, **curve_style(name))
+            colour, label = line.get_color(), f"_{plain(name)}, 90% band"
+            ax.fill_between(positions, low, high, color=colour, alpha=0.2, lw=0, label=label)
     if bands:
         axes[0].legend(loc="upper left")
     return figure
@@ -88,31 +94,32 @@ def log_qq_panels(data: Data, samples: Samples = None, level: float = 0.95) -> F
 def points_and_slope(ax: Axes, positions: np.ndarray, logs: ArrayLike, name: str) -> None:
     """One sample's `log_qq` points and their least-squares line, with its slope in the legend."""
     slope, intercept = np.polyfit(positions, np.asarray(logs), 1)
-    label = f"{plain(name)}, {slope:.3f}"
-    (points,) = ax.plot(positions, logs, "o", color=COLOURS.get(name), ms=2.5, label=label)
-    ax.plot(positions, intercept + slope * positions, color=points.get_color(), lw=0.8)
+    label, marker = f"{plain(name)}, {slope:.3f}", _MARKERS.get(name, "o")
+    (points,) = ax.plot(positions, logs, marker, color=COLOURS.get(name), ms=2.5, label=label)
+    look = curve_style(name) | {"color": points.get_color(), "label": f"_{plain(name)}, line"}
+    ax.plot(positions, intercept + slope * positions, lw=0.8, **look)
     ax.legend(loc="upper left", handletextpad=0, borderpad=0, labelspacing=0.1, fontsize="small")
 
 
 def lambda_plot(data: Data, samples: Samples = None, ax: Axes | None = None) -> Figure:
     """Kendall's lambda function of all the columns together, in a new figure or bare on `ax`.
 
-    It is 0 for columns that move as one, and follows the dashed curve for independent ones.
+    It is 0 for columns that move as one, and follows the dotted curve for independent ones.
     """
     values, layout = as_matrix(data)
-    t = np.linspace(0, 1, 401)[1:]
-    observed = kendall_lambda(values, t)
-    curves = {k: kendall_lambda(rows, t) for k, rows in _named(samples, values, layout).items()}
+    v = np.linspace(0, 1, 401)[1:]
+    observed = kendall_lambda(values, v)
+    curves = {k: kendall_lambda(rows, v) for k, rows in _named(samples, values, layout).items()}
     labelled = ax is None
     if ax is None:
         _, ax = plt.subplots(figsize=(5, 3.2), layout="constrained")
-    ax.plot(t, observed, color=BLACK, label="Data")
+    ax.plot(v, observed, color=TRUTH, label="Data")
     for name, curve in curves.items():
-        ax.plot(t, curve, color=COLOURS.get(name), lw=1.2, label=plain(name))
-    independent = t - gammaincc(values.shape[1], -np.log(t))
-    ax.plot(t, independent, "--", color=GREY, lw=1, label="Independence")
+        ax.plot(v, curve, lw=1.2, **curve_style(name))
+    independent = v - gammaincc(values.shape[1], -np.log(v))
+    ax.plot(v, independent, ":", color=GREY, lw=1.2, label="Independence")
     if labelled:
-        ax.set(xlabel="$t$", ylabel=r"$\lambda(t) = t - K(t)$")
+        ax.set(xlabel="$v$", ylabel=r"$\lambda(v) = v - K(v)$")
         ax.legend(loc="lower right")
     assert isinstance(ax.figure, Figure)
     return ax.figure
@@ -123,16 +130,21 @@ def return_levels(ax: Axes, data: ArrayLike, samples: Mapping[str, ArrayLike]) -
     largest = np.sort(data)[::-1]
     rarity = (len(largest) + 1) / np.arange(1, len(largest) + 1)
     shown = rarity >= 5
-    ax.loglog(rarity[shown], largest[shown], "o", color=BLACK, ms=2.5, label="Data", zorder=3)
+    ax.loglog(rarity[shown], largest[shown], "o", color=TRUTH, ms=2.5, label="Data", zorder=3)
     for name, sample in samples.items():
         values = np.asarray(sample)
         grid = np.geomspace(5, len(values) / _FEWEST_BEYOND, 60)
         quantiles = np.quantile(values, 1 - 1 / grid)
-        ax.loglog(grid, quantiles, color=COLOURS.get(name), label=plain(name))
+        ax.loglog(grid, quantiles, **curve_style(name))
     low, high = ax.get_ylim()
     ax.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 300 * low else (1,)))
     ax.yaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
     ax.yaxis.set_minor_formatter(NullFormatter())
+
+
+def curve_style(name: str) -> dict[str, Any]:
+    """The colour, dashes and legend entry of the sample with this name."""
+    return {"color": COLOURS.get(name), "linestyle": _DASHES.get(name, "-"), "label": plain(name)}
 
 
 def plain(name: object) -> str:
