@@ -37,9 +37,9 @@ T = np.linspace(0, 1, 41) ** 2
 DECIDING = [
     LIBRARY / "extremes" / f"{name}.py"
     for name in (
-        *("models/ev_gan", "models/gan", "models/shallow", "corrections", "ranks"),
-        *(f"training/{part}" for part in ("bend", "discriminator", "game", "natural", "noise")),
-        *("simulated", "measures", "dominance"),
+        *("models/ev_gan", "models/gan", "networks/shallow", "corrections", "columns"),
+        *(f"training/{part}" for part in ("adam", "bend", "discriminator", "game", "natural")),
+        *("training/tail_noise", "simulated", "measures", "dominance"),
     )
 ]
 

@@ -24,14 +24,14 @@ ANY_SIGN = [
 def source_files() -> list[Path]:
     """Only what decides these models' rows."""
     extremes = LIBRARY / "extremes"
-    models = [name.replace("-", "_") for name in [*POSITIVE_ONLY, *ANY_SIGN, "shallow"]]
-    training = ["bend", "descent", "discriminator", "game", "natural", "noise", "scores"]
+    models = [name.replace("-", "_") for name in [*POSITIVE_ONLY, *ANY_SIGN]]
     return [
         Path(__file__).with_name("remedies_cases.py"),
         extremes / "corrections.py",
-        *extremes.glob("networks/*.py"),
+        extremes / "columns.py",
+        *extremes.glob("networks/[!_]*.py"),
+        *extremes.glob("training/[!_]*.py"),
         *(extremes / "models" / f"{name}.py" for name in models),
-        *(extremes / "training" / f"{name}.py" for name in training),
     ]
 
 

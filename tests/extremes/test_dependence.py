@@ -189,11 +189,11 @@ def test_descent_finds_the_bottom_of_rosenbrocks_valley():
     np.testing.assert_allclose(descent.weights, 1, atol=1e-4)
 
 
-def test_a_step_stays_on_its_device_and_reads_nothing_back():
-    """Tensors on the meta device hold no values: reading one, or mixing in a CPU one, fails."""
+def test_a_step_stays_on_its_device_and_reads_nothing_back(on_device_only):
     basis, scores = torch.eye(8, dtype=torch.float64, device="meta"), rng(0).normal(size=(8, 100))
     blocks, start = Blocks.choose(8, 100, rng(0)), zeros(2, basis)
     loss = Likelihood(blocks, 0 * scores, scores, np.ones(100), basis)
     descent = Descent(loss, start, start.flatten().diag())
-    descent.step()
+    with on_device_only():
+        descent.step()
     assert descent.weights.is_meta

@@ -143,7 +143,7 @@ def test_a_gans_short_sample_opens_its_long_one(quick_fit):
 )
 def test_bad_input_is_refused_before_training(monkeypatch, data, options, message):
     monkeypatch.setattr(
-        "bulktail.extremes.models.shallow.train", lambda *_: pytest.fail("it trained")
+        "bulktail.extremes.networks.shallow.train", lambda *_: pytest.fail("it trained")
     )
     with pytest.raises(ValueError, match=message):
         bt.fit_generator(data, **options)

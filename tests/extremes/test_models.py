@@ -4,19 +4,20 @@ import numpy as np
 import pytest
 import torch
 from scipy.special import expi
-from torch.utils._python_dispatch import TorchDispatchMode
 
 from bulktail.extremes.corrections import corrections
 from bulktail.extremes.models import MODELS
 from bulktail.extremes.models.ev_gan import STEEP_HEIGHT
 from bulktail.extremes.simulated import burr_sample
 from bulktail.extremes.tables import as_matrix
+from bulktail.extremes.training.adam import Adam
 from bulktail.extremes.training.bend import BendCritic
+from bulktail.extremes.training.discriminator import _relu_means
 from bulktail.extremes.training.game import Game
-from bulktail.extremes.training.noise import TailNoise
+from bulktail.extremes.training.tail_noise import TailNoise
 
 DATA = burr_sample(500, 0.5, (-1, -2, -1), 2, seed=0)
-CPU = torch.device("cpu")
+CPU, META = torch.device("cpu"), torch.device("meta")
 
 
 def published_corrections(survival):
@@ -70,7 +71,8 @@ def test_ev_gan_is_the_papers_formula_with_one_relu_layer():
 @pytest.mark.parametrize("both_ends", [False, True])
 def test_weighted_noise_is_uniform_though_it_crowds_the_tail(both_ends):
     noise = TailNoise(1024, 2, 2000, both_ends, np.random.default_rng(0), CPU)
-    survival, weights = map(torch.cat, zip(*map(noise.batch, range(2000)), strict=True))
+    survival, weights = noise.batch(0, 2000)
+    assert torch.equal(survival[1024:2048], noise.batch(1)[0])
     for corner in [(1, 1), (0.7, 0.4), (1e-4, 1), (0.01, 0.01)]:
         inside = (survival <= torch.tensor(corner)).all(dim=1)
         assert float(weights[inside].sum() / 2000) == pytest.approx(np.prod(corner), rel=0.03)
@@ -87,18 +89,49 @@ def test_the_bend_critic_is_blind_to_a_power_law_of_any_index():
 
 
 @pytest.mark.parametrize("model", ["gan", "ev-gan"])
-def test_a_step_stays_on_its_device_and_reads_nothing_back(model):
-    """Tensors on the meta device hold no values: reading one, or mixing in a CPU one, fails."""
-    game = Game(untrained(model), DATA, np.random.default_rng(0), torch.device("meta"))
-    for group in game.adam.param_groups:
-        group["fused"] = False  # The fused kernel exists for CPUs and GPUs, but not for meta.
-    devices = set()
+def test_a_step_stays_on_its_device_and_reads_nothing_back(model, on_device_only):
+    game = Game(untrained(model), DATA, np.random.default_rng(0), META)
+    with on_device_only():
+        game.step(39)  # This one renews the metric too.
+    assert game.inverse_metric.is_meta
 
-    class Watch(TorchDispatchMode):
-        def __torch_dispatch__(self, function, types, args=(), kwargs=None):
-            devices.update(x.device.type for x in args if torch.is_tensor(x) and x.ndim)
-            return function(*args, **(kwargs or {}))
 
-    with Watch():
-        game.step(39)
-    assert devices == {"meta"}
+@pytest.mark.parametrize(
+    "round_trip",
+    [
+        lambda x: x.sum().item(),
+        lambda x: bool(x[0] > 0),
+        lambda x: x[x > 0],
+        lambda x: expi(x.cpu().numpy()),
+        lambda x: x + torch.rand(3).to(META),
+        lambda x: x + torch.as_tensor(np.ones(3), device=META),
+        lambda x: x + x.new_tensor([1, 2, 3]),
+    ],
+)
+def test_the_check_of_a_step_catches_each_kind_of_round_trip(round_trip, on_device_only):
+    x = torch.ones(3, device=META)
+    with pytest.raises((AssertionError, RuntimeError), match=r"host|meta"), on_device_only():
+        round_trip(x)
+
+
+@pytest.mark.parametrize("maximize", [False, True])
+def test_adam_takes_the_steps_of_torchs_own(maximize):
+    stream = torch.Generator().manual_seed(0)
+    ours, theirs = torch.zeros(2, 3, 5)
+    adam = Adam([ours], 0.5, maximize)
+    reference = torch.optim.Adam([theirs], 0.1, (0.5, 0.99), maximize=maximize)
+    for gradient in torch.randn(20, 5, 3, generator=stream).mT:
+        adam.step([gradient], 0.1)
+        theirs.grad = gradient
+        reference.step()
+    torch.testing.assert_close(ours, theirs)
+
+
+def test_the_hidden_judge_has_a_relu_layers_value_and_gradient():
+    rng = np.random.default_rng(0)
+    shapes = [(200, 3), 200, (3, 8), 8]
+    inputs = [torch.tensor(rng.normal(size=shape), requires_grad=True) for shape in shapes]
+    rows, weights, inner, offsets = inputs
+    both = _relu_means(*inputs), weights @ (rows @ inner + offsets).relu()
+    torch.testing.assert_close(*both)
+    torch.testing.assert_close(*(torch.autograd.grad(y.square().sum(), inputs) for y in both))

@@ -51,7 +51,7 @@ def test_a_generator_that_stands_still_varies_only_on_fresh_noise(model, quick_f
 
 @pytest.mark.parametrize("model", ["gan", "ev-gan"])
 def test_both_gans_take_the_128_columns_of_table_2_and_no_more(model, quick_fit, monkeypatch):
-    monkeypatch.setattr("bulktail.extremes.models.shallow.train", lambda *_: None)
+    monkeypatch.setattr("bulktail.extremes.networks.shallow.train", lambda *_: None)
     monkeypatch.setattr("bulktail.extremes.fitting._CHECKED_ROWS", 100)
     data = burr_sample(200, 0.5, [-1] * 129, 2, seed=0)
     assert quick_fit(data[:, :128], model).sample(70, seed=0).shape == (70, 128)

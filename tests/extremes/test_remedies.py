@@ -12,14 +12,14 @@ from scipy.optimize import minimize
 from torch.utils._python_dispatch import TorchDispatchMode
 
 import bulktail as bt
+from bulktail.extremes.columns import hill_indices
 from bulktail.extremes.models import MODELS
 from bulktail.extremes.networks import latent
-from bulktail.extremes.networks.columns import hill_indices
 from bulktail.extremes.networks.noise import Noise
 from bulktail.extremes.simulated import burr_sample
 from bulktail.extremes.tables import as_matrix
 from bulktail.extremes.training.descent import descend
-from bulktail.extremes.training.scores import energy_score, joint_score, var_and_es
+from bulktail.extremes.training.objectives import energy_score, joint_score, var_and_es
 
 GANS = ["preprocessed-gan", "pareto-gan", "tail-gan", "exceed-gan"]
 REMEDIES = [*GANS, "vae", "extreme-vae", "diffusion", "heavy-diffusion"]
@@ -206,22 +206,21 @@ def test_only_the_seeds_decide_the_rows_and_units_do_not(short_fit, model):
 
 
 @each_model
-def test_a_step_stays_on_its_device_and_reads_nothing_back(model):
+def test_a_step_stays_on_its_device_and_reads_nothing_back(model, on_device_only):
     meta = torch.device("meta")
     network, examples = untrained(model)
     network, examples = network.on(meta), [part.to(meta) for part in examples]
-    stream, devices = Noise(np.random.default_rng(0), meta, torch.float32), set()
+    stream = Noise(np.random.default_rng(0), meta, torch.float32)
 
-    class Watch(TorchDispatchMode):
+    class GammaOnMeta(TorchDispatchMode):
         def __torch_dispatch__(self, function, types, args=(), kwargs=None):
-            devices.update(x.device.type for x in args if torch.is_tensor(x) and x.ndim)
             if function is torch.ops.aten._standard_gamma_grad.default:
                 return args[0]  # This kernel exists for CPUs and GPUs, but not for meta.
             return function(*args, **(kwargs or {}))
 
-    with Watch():
+    with GammaOnMeta(), on_device_only():
         descend(network.weights(), lambda: network.loss(stream, *examples), 1, progress=False)
-    assert devices == {"meta"}
+    assert all(weight.is_meta and weight.requires_grad for weight in network.weights())
 
 
 @pytest.mark.parametrize(

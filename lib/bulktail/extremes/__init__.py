@@ -1,4 +1,12 @@
-"""Part II: price files, tail statistics, and generators of heavy-tailed data."""
+"""Part II: price files, tail statistics, and generators of heavy-tailed data.
+
+files, returns, simulated    where samples come from
+tails, measures, plots       statistics of a sample, or of two
+models                       the generators, one a file, each a `model.Model`
+  margins, dependence        the two halves of the default one
+  networks, training         the networks and trainers of the published ones
+fitting, generator, risk     `fit_generator`, its result, and the questions that this answers
+"""
 
 from bulktail.extremes.files import read_prices, read_table
 from bulktail.extremes.fitting import PoorFitWarning, fit_generator

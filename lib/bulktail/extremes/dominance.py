@@ -1,10 +1,11 @@
-"""How many rows lie below each row in every column, without comparing all pairs at once."""
+"""How many rows lie below each row in every column, without comparing all pairs at once.
+
+Two columns take n log n steps. More take n^2 / 128 for each column, with 64 rows to a word.
+"""
 
 import numpy as np
 
 _BLOCK = 1024
-# numpy counts bits itself only from version 2.
-_BITS_SET = np.array([word.bit_count() for word in range(2**16)], dtype=np.uint8)
 
 
 def rows_below(values: np.ndarray) -> np.ndarray:
@@ -48,8 +49,4 @@ def _in_block(block: np.ndarray, ranks: np.ndarray) -> np.ndarray:
         np.bitwise_or.accumulate(own_bit[np.argsort(of_block)], out=smallest[1:])
         smaller = np.bincount(of_block + 1, minlength=of_all.max() + 1).cumsum()
         below &= smallest.take(smaller[of_all], axis=0)
-    counts = np.zeros(len(below), dtype=np.int64)
-    for start in range(0, len(below), _BLOCK):
-        rows = slice(start, start + _BLOCK)
-        counts[rows] = _BITS_SET.take(below[rows].view(np.uint16)).sum(axis=1)
-    return counts
+    return np.bitwise_count(below).sum(axis=1, dtype=np.uint16)

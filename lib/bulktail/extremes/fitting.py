@@ -5,11 +5,11 @@ import warnings
 import numpy as np
 from scipy.stats import ks_2samp
 
+from bulktail.extremes.columns import rank_correlations
 from bulktail.extremes.generator import Generator
 from bulktail.extremes.isolation import isolated
 from bulktail.extremes.model import Model
 from bulktail.extremes.models import MODELS
-from bulktail.extremes.ranks import rank_correlations
 from bulktail.extremes.tables import Data, Layout, as_matrix
 from bulktail.runtime import Device, check_seed, pick_device
 

@@ -12,7 +12,7 @@ from torch import Tensor
 
 from bulktail.extremes.isolation import isolated
 from bulktail.extremes.measures import kendall_pseudo_observations
-from bulktail.extremes.models.shallow import ShallowNetwork, Terms
+from bulktail.extremes.networks.shallow import ShallowNetwork
 from bulktail.extremes.tables import Data, as_matrix
 from bulktail.extremes.tails import log_qq
 from bulktail.extremes.training.game import train
@@ -85,9 +85,7 @@ def score_checkpoints(
         return [(chunk, *in_single.gain_and_fixed(chunk)) for chunk in chunks]
 
     def rows(current: ShallowNetwork, chunks: list[tuple[Tensor, Tensor, Tensor]]) -> np.ndarray:
-        outputs = [
-            current.combine(Terms(current.hidden(z), *untrained)) for z, *untrained in chunks
-        ]
+        outputs = [current.combine(current.hidden(z), *untrained) for z, *untrained in chunks]
         return run.network.to_data(torch.cat(outputs).double()).numpy()
 
     @torch.no_grad()

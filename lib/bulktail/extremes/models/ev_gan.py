@@ -9,12 +9,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from bulktail.extremes.columns import check_positive, closest_columns
 from bulktail.extremes.corrections import corrections, growth
-from bulktail.extremes.models.shallow import ShallowNetwork, starting_arrays
-from bulktail.extremes.ranks import closest_columns
+from bulktail.extremes.networks.shallow import ShallowNetwork, starting_arrays
 from bulktail.extremes.tables import Layout
 
-MOST_ZEROS = 0.02
 STEEP_HEIGHT = 5.0
 _LARGEST_LOG = 700.0
 
@@ -28,7 +27,7 @@ class EvGan(ShallowNetwork):
 
     @classmethod
     def untrained(cls, values: np.ndarray, layout: Layout, rng: np.random.Generator) -> "EvGan":
-        _check_positive(values, layout)
+        check_positive(values, layout, "ev-gan")
         floor = np.where(values > 0, values, np.inf).min(axis=0)
         median, high = np.quantile(np.log(np.maximum(values, floor)), [0.5, 0.95], axis=0)
         neighbours = closest_columns(values)
@@ -59,19 +58,3 @@ class EvGan(ShallowNetwork):
 
     def from_data(self, values: Tensor) -> Tensor:
         return (torch.maximum(values, self.floor).log() - self.centre) / self.spread
-
-
-def _check_positive(values: np.ndarray, layout: Layout) -> None:
-    for position, column in enumerate(values.T):
-        if (column < 0).any():
-            raise ValueError(
-                f"{layout.column(position)} has {(column < 0).sum()} negative values, and "
-                "'ev-gan' generates only positive ones. Pass positive losses, or name no model: "
-                "the default one takes signed data"
-            )
-        if (column == 0).mean() > MOST_ZEROS:
-            raise ValueError(
-                f"{layout.column(position)} is zero in {(column == 0).mean():.1%} of the rows, and "
-                f"'ev-gan' generates only positive values (it accepts {MOST_ZEROS:.0%} of zeros). "
-                "Fit the rows where it is positive, or name no model: the default one keeps zeros"
-            )

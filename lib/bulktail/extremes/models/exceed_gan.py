@@ -10,14 +10,14 @@ from scipy.stats import rankdata
 from torch import Tensor
 from torch.nn.functional import elu
 
+from bulktail.extremes.columns import refuse
 from bulktail.extremes.models.preprocessed_gan import PreprocessedGan
-from bulktail.extremes.networks.columns import refuse
 from bulktail.extremes.networks.energy_gan import SPARE_NOISE
 from bulktail.extremes.networks.noise import Noise
 from bulktail.extremes.networks.perceptron import new_perceptron, perceptron
 from bulktail.extremes.tables import Layout
 from bulktail.extremes.training.descent import BATCH
-from bulktail.extremes.training.scores import energy_score
+from bulktail.extremes.training.objectives import energy_score
 
 #: The share of the data's rows that pass every threshold.
 SHARE = 0.1

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 from torch.distributions import Dirichlet, Gamma
 
-from bulktail.extremes.networks.columns import hill_indices, refuse, robust_units
+from bulktail.extremes.columns import check_positive, hill_indices, refuse, robust_units
 from bulktail.extremes.networks.latent import CODES, STEPS, gaussian_codes, likelihood_bound
 from bulktail.extremes.networks.neural import NeuralModel
 from bulktail.extremes.networks.noise import Noise
@@ -18,7 +18,6 @@ from bulktail.extremes.networks.perceptron import new_perceptron, perceptron
 from bulktail.extremes.tables import Layout
 from bulktail.extremes.training.descent import BATCH
 
-MOST_ZEROS = 0.02
 _NARROWEST = 0.05
 _SMALLEST = 1e-20
 
@@ -30,12 +29,7 @@ class ExtremeVae(NeuralModel):
     def start(
         cls, values: np.ndarray, layout: Layout, rng: np.random.Generator
     ) -> dict[str, np.ndarray]:
-        refuse(
-            (values < 0).any(axis=0) | ((values == 0).mean(axis=0) > MOST_ZEROS),
-            layout,
-            f"has negative values or over {MOST_ZEROS:.0%} of zeros, and 'extreme-vae' generates "
-            "only positive ones. Pass positive losses, or name no model",
-        )
+        check_positive(values, layout, "extreme-vae")
         columns, units = values.shape[1], robust_units(values)
         refuse(
             units["spread"] < _NARROWEST * units["centre"],

@@ -4,8 +4,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from bulktail.extremes.models.shallow import ShallowNetwork, starting_arrays
-from bulktail.extremes.ranks import closest_columns
+from bulktail.extremes.columns import closest_columns, in_data_units, robust_units
+from bulktail.extremes.networks.shallow import ShallowNetwork, starting_arrays
 from bulktail.extremes.tables import Layout
 
 _STEEP_UNITS = 5
@@ -20,8 +20,7 @@ class Gan(ShallowNetwork):
 
     @classmethod
     def untrained(cls, values: np.ndarray, layout: Layout, rng: np.random.Generator) -> "Gan":
-        low, median, high = np.quantile(values, [0.25, 0.5, 0.75], axis=0)
-        spread = high - low
+        units = robust_units(values)
         neighbours = np.c_[np.arange(values.shape[1]), closest_columns(values)]
         widths = np.geomspace(0.5, max(4 / len(values), 1e-4), _STEEP_UNITS)
         # Each steep unit is about as high as the data's rise over the probability that it covers.
@@ -31,10 +30,8 @@ class Gan(ShallowNetwork):
         # Independent margins as wide as the data: no gradient pulls rows to where there are none.
         weights = np.zeros(1 + neighbours.shape[1] * len(levels))
         weights[1 : 1 + len(levels)] = np.repeat([1, -1], len(widths))
-        sign = 1.0 * (values >= 0).all(axis=0) - (values <= 0).all(axis=0)
-        scaling = {"centre": median, "spread": spread, "sign": sign}
-        steep = {"widths": widths, "heights": np.ascontiguousarray((rises / spread).T)}
-        return cls(starting_arrays(neighbours, weights, rng) | scaling | steep)
+        steep = {"widths": widths, "heights": np.ascontiguousarray((rises / units["spread"]).T)}
+        return cls(starting_arrays(neighbours, weights, rng) | units | steep)
 
     def gain_and_fixed(self, survival: Tensor) -> tuple[Tensor, Tensor]:
         # Hidden units that wake only near an end of a coordinate: these make the tails.
@@ -45,9 +42,7 @@ class Gan(ShallowNetwork):
         return gain, torch.cat([gain[..., None], heard], dim=-1)
 
     def to_data(self, outputs: Tensor) -> Tensor:
-        values = self.centre + self.spread * outputs
-        # A column that never changed sign keeps it: the few values that cross zero are reflected.
-        return torch.where(self.sign == 0, values, self.sign * values.abs())
+        return in_data_units(outputs, self.centre, self.spread, self.sign)
 
     def from_data(self, values: Tensor) -> Tensor:
         return (values - self.centre) / self.spread

@@ -3,8 +3,8 @@
 import numpy as np
 from torch import Tensor
 
+from bulktail.extremes.columns import hill_indices
 from bulktail.extremes.models.diffusion import Diffusion
-from bulktail.extremes.networks.columns import hill_indices
 from bulktail.extremes.networks.noise import Noise
 from bulktail.extremes.tables import Layout
 

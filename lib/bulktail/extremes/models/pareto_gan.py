@@ -7,13 +7,13 @@ its own index, which is estimated before training.
 import numpy as np
 from torch import Tensor
 
-from bulktail.extremes.networks.columns import hill_indices, refuse
+from bulktail.extremes.columns import hill_indices, refuse
 from bulktail.extremes.networks.energy_gan import SPARE_NOISE, EnergyGan
 from bulktail.extremes.networks.noise import Noise
 from bulktail.extremes.networks.perceptron import perceptron
 from bulktail.extremes.tables import Layout
 from bulktail.extremes.training.descent import BATCH
-from bulktail.extremes.training.scores import energy_score
+from bulktail.extremes.training.objectives import energy_score
 
 #: From this index on, even the square root of a distance has no mean.
 HEAVIEST = 2

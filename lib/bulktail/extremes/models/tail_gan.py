@@ -9,12 +9,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from bulktail.extremes.networks.columns import refuse, robust_units
+from bulktail.extremes.columns import refuse, robust_units
 from bulktail.extremes.networks.energy_gan import EnergyGan
 from bulktail.extremes.networks.noise import Noise
 from bulktail.extremes.tables import Layout
 from bulktail.extremes.training.descent import BATCH
-from bulktail.extremes.training.scores import W, energy_score, joint_score, var_and_es
+from bulktail.extremes.training.objectives import W, energy_score, joint_score, var_and_es
 
 LEVEL = 0.05
 _MIXED_PORTFOLIOS = 8

@@ -1,1 +1,4 @@
-"""What the talk's remedies share: one perceptron, its noise, and the models built on it."""
+"""What the generators in `models` are built from.
+
+`shallow` is the network of the EV-GAN paper's two. The rest serves the other published remedies.
+"""

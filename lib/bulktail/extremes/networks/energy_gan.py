@@ -12,7 +12,7 @@ from bulktail.extremes.networks.noise import Noise
 from bulktail.extremes.networks.perceptron import new_perceptron, perceptron
 from bulktail.extremes.tables import Layout
 from bulktail.extremes.training.descent import BATCH
-from bulktail.extremes.training.scores import energy_score
+from bulktail.extremes.training.objectives import energy_score
 
 #: The noise has this many more coordinates than the data.
 SPARE_NOISE = 2

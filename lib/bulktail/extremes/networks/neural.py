@@ -8,12 +8,14 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from bulktail.extremes.columns import in_data_units, refuse, robust_units
 from bulktail.extremes.model import Model
-from bulktail.extremes.networks.columns import FARTHEST, refuse, robust_units
 from bulktail.extremes.networks.noise import Noise
 from bulktail.extremes.tables import Layout
 from bulktail.extremes.training.descent import descend
 
+#: In interquartile ranges. Further out, the bulk is lost beside such a value in single precision.
+_FARTHEST = 1e8
 _LARGEST = torch.finfo(torch.float64).max
 
 
@@ -53,9 +55,9 @@ class NeuralModel(Model):
         """A model in the units of `values`, and its examples."""
         units = robust_units(values)
         refuse(
-            abs(values - units["centre"]).max(axis=0) / FARTHEST >= units["spread"],
+            abs(values - units["centre"]).max(axis=0) / _FARTHEST >= units["spread"],
             layout,
-            f"has a value over {FARTHEST:.0e} interquartile ranges from its median, which this "
+            f"has a value over {_FARTHEST:.0e} interquartile ranges from its median, which this "
             "model cannot resolve: correct that value, or fit the column's logarithm",
         )
         arrays = units | cls.start(values, layout, rng)
@@ -95,6 +97,5 @@ class NeuralModel(Model):
 
     def draw(self, rows: int, rng: np.random.Generator) -> Tensor:
         centre, spread, sign = (self.tensors[name] for name in ("centre", "spread", "sign"))
-        values = centre + spread * self.generate(rows, Noise(rng, centre.device, torch.float64))
-        # A column that never changed sign keeps it: the few values that cross zero are reflected.
-        return torch.where(sign == 0, values, sign * values.abs()).clamp(-_LARGEST, _LARGEST)
+        standardised = self.generate(rows, Noise(rng, centre.device, torch.float64))
+        return in_data_units(standardised, centre, spread, sign).clamp(-_LARGEST, _LARGEST)

@@ -1,1 +1,5 @@
-"""The adversarial game: its batches, its discriminator and its steps."""
+"""The two trainers of the published generators.
+
+`game` trains a shallow network against `discriminator` and `bend`, on `tail_noise`, by `natural`
+steps. `descent` lowers a model's own loss, such as one of the `objectives`.
+"""

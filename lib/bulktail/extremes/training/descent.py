@@ -5,6 +5,7 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
+from bulktail.extremes.training.adam import Adam
 from bulktail.runtime import progress_bar
 
 BATCH = 256
@@ -17,14 +18,13 @@ def descend(weights: list[Tensor], loss: Callable[[], Tensor], steps: int, progr
     """Lower `loss`, which draws its own batch, by changing `weights` in place."""
     for weight in weights:
         weight.requires_grad_()
-    fused = weights[0].device.type in ("cpu", "cuda")
-    adam = torch.optim.Adam(weights, _RATE, betas=(0.9, 0.99), fused=fused)
+    adam = Adam(weights, momentum=0.9)
     with progress_bar(steps, "Training the generator", progress) as bar:
         for step in range(steps):
-            adam.param_groups[0]["lr"] = _RATE * min((step + 1) / _WARM_UP, 1 - step / steps)
-            adam.zero_grad()
-            loss().backward()
+            gradients = torch.autograd.grad(loss(), weights)
             # One far row would otherwise fill Adam's memory of the gradient's size, and stall it.
-            torch.nn.utils.clip_grad_norm_(weights, _LONGEST_GRADIENT, foreach=fused)
-            adam.step()
+            length = torch.nn.utils.get_total_norm(gradients)
+            shortening = (_LONGEST_GRADIENT / (length + 1e-6)).clamp(max=1)
+            rate = _RATE * min((step + 1) / _WARM_UP, 1 - step / steps)
+            adam.step([shortening * gradient for gradient in gradients], rate)
             bar.update()

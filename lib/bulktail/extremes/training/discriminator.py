@@ -51,14 +51,14 @@ class Discriminator(nn.Module):
         share = _PAIR_WEIGHT * columns / (2 * max(len(pairs), 1))
         self._keep(
             pairs=pairs.T,
-            pair_knots=pair_knots,
-            pair_widths=np.r_[np.diff(pair_knots), np.inf],
+            pair_knots=pair_knots[:, None],
+            pair_widths=np.r_[np.diff(pair_knots), np.inf][:, None],
             pair_gains=np.sqrt(share) * _ramp_gains(_PAIR_LEVELS, both_ends=False),
         )
         chunks = torch.from_numpy(real).float().split(8192)
         scores = torch.cat([self.scores(chunk) for chunk in chunks]).numpy()
-        totals = [self._features(chunk)[1].double().sum(0) for chunk in chunks]
-        means = torch.stack(totals).sum(0).numpy() / len(real)
+        totals = [self._features(chunk, torch.ones_like(chunk[:, 0]))[1] for chunk in chunks]
+        means = torch.stack(totals).double().sum(0).numpy() / len(real)
 
         variances, axes = np.linalg.eigh(np.atleast_2d(np.cov(scores, rowvar=False)))
         whitening = axes / np.sqrt(variances + 0.05) @ axes.T
@@ -79,39 +79,53 @@ class Discriminator(nn.Module):
 
     def scores(self, rows: Tensor) -> Tensor:
         """Each value's normal score under the data's law, interpolated between the knots."""
-        return self.first_score + self._ramps(rows).sum(-1)
+        return self.first_score + self._ramps(rows).sum(1).T
 
     def advantage(self, real_rows: Tensor, generated: Tensor, weights: Tensor) -> Tensor:
         """The mean score of the data less that of weighted generated rows.
 
         The ramps see all of the data, through its means; the hidden layer sees `real_rows` of it.
         """
-        scores, features = self._features(generated)
         weights = weights / weights.sum()
+        scores, means = self._features(generated, weights)
         inner = self.whitening @ nn.functional.normalize(self.directions, dim=0)
-        on_real = torch.addmm(self.offsets, self.real_scores[real_rows], inner).relu().mean(0)
-        on_generated = weights @ torch.addmm(self.offsets, scores, inner).relu()
+        real = self.real_scores.index_select(0, real_rows)
+        on_real = _relu_means(real, real.new_full((len(real),), 1 / len(real)), inner, self.offsets)
+        on_generated = _relu_means(scores, weights, inner, self.offsets)
         by_hidden = ((on_real - on_generated) * self.hidden_gains) @ self.hidden_weights
-        return (self.real_means - weights @ features) @ self.ramp_weights + by_hidden
+        return (self.real_means - means) @ self.ramp_weights + by_hidden
 
     def _ramps(self, rows: Tensor) -> Tensor:
-        return (rows[..., None] - self.knots).clamp(self.lows, self.highs) * self.slopes
+        """Of shape (columns, ramps, rows): torch is quick only along a long last axis."""
+        return (rows.T.contiguous()[:, None] - self.knots).clamp(
+            self.lows, self.highs
+        ) * self.slopes
 
-    def _features(self, rows: Tensor) -> tuple[Tensor, Tensor]:
+    def _features(self, rows: Tensor, weights: Tensor) -> tuple[Tensor, Tensor]:
+        """The rows' normal scores, and the weighted sums of the margins' and the pairs' ramps."""
         ramps = self._ramps(rows)
-        scores = self.first_score + ramps.sum(-1)
-        bands = (scores[..., None] - self.pair_knots).relu().clamp(max=self.pair_widths)
-        first, second = (bands.index_select(1, side) for side in self.pairs)
+        scores = self.first_score[:, None] + ramps.sum(1)
+        bands = (scores[:, None] - self.pair_knots).relu().clamp(max=self.pair_widths)
+        first, second = (bands.index_select(0, side) for side in self.pairs)
         # The smaller is high only when both are extreme. Taking off part of their sum keeps the
         # generator from buying joint extremes with heavier margins.
         joint = torch.minimum(first, second) - (first + second) / 4
-        features = [(ramps * self.margin_gains).flatten(1), (joint * self.pair_gains).flatten(1)]
-        return scores, torch.cat(features, dim=1)
+        sums = [ramps @ weights * self.margin_gains, joint @ weights * self.pair_gains]
+        return scores.T, torch.cat([part.flatten() for part in sums])
 
     def _keep(self, **arrays: np.ndarray) -> None:
         for name, array in arrays.items():
             whole = array.dtype.kind == "i"
             self.register_buffer(name, torch.from_numpy(array.copy()) if whole else _single(array))
+
+
+def _relu_means(rows: Tensor, weights: Tensor, inner: Tensor, offsets: Tensor) -> Tensor:
+    """`weights @ (rows @ inner + offsets).relu()`, with the same gradient, but quicker.
+
+    A unit is linear on the rows that wake it, so those rows can be summed first.
+    """
+    awake = torch.addmm(offsets, rows.detach(), inner.detach()).gt_(0)
+    return ((rows.T * weights) @ awake * inner).sum(0) + weights @ awake * offsets
 
 
 def _single(array: np.ndarray) -> Tensor:
@@ -133,10 +147,10 @@ def _normal_score_map(real: np.ndarray, levels: np.ndarray) -> dict[str, np.ndar
     below_median = (slopes[:, 1:-1] * widths)[:, levels[1:] <= 0.5].sum(axis=1)
     zero, endless = np.zeros((len(knots), 1)), np.full((len(knots), 1), np.inf)
     return {
-        "knots": np.c_[knots[:, :1], knots],
-        "lows": np.c_[-endless, np.zeros_like(knots)],
-        "highs": np.c_[zero, widths, endless],
-        "slopes": slopes,
+        "knots": np.c_[knots[:, :1], knots][..., None],
+        "lows": np.c_[-endless, np.zeros_like(knots)][..., None],
+        "highs": np.c_[zero, widths, endless][..., None],
+        "slopes": slopes[..., None],
         "first_score": -below_median,
     }
 

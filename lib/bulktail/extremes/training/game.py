@@ -3,26 +3,28 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from bulktail.extremes.ranks import closest_columns
+from bulktail.extremes.columns import closest_columns
+from bulktail.extremes.training.adam import Adam
 from bulktail.extremes.training.bend import BendCritic
 from bulktail.extremes.training.discriminator import Discriminator
 from bulktail.extremes.training.natural import inverse_metric, natural_step
-from bulktail.extremes.training.noise import TailNoise
+from bulktail.extremes.training.tail_noise import TailNoise
 from bulktail.runtime import progress_bar
 
 if TYPE_CHECKING:
-    from bulktail.extremes.models.shallow import ShallowNetwork
+    from bulktail.extremes.networks.shallow import ShallowNetwork
 
 STEPS = 1000
 BATCH = 1024
 _METRIC_EVERY, _METRIC_BATCHES = 40, 8
+_COLUMNS_AT_ONCE = 16
 _AVERAGED_SHARE = 0.3
 _BEND_START = 1.6
 _INNER_RATE, _OUTER_RATE = 1.5e-3, 0.1
@@ -45,54 +47,57 @@ class Game:
         self.network = copy.deepcopy(network).to(device, torch.float32)
         both_ends, pairs = not network.power_tail, _close_pairs(values)
         self.discriminator = Discriminator(real, levels, both_ends, pairs, rng).to(device)
-        judges = [self.discriminator.ramp_weights, self.discriminator.hidden_weights]
+        self.judges = [self.discriminator.ramp_weights, self.discriminator.hidden_weights]
         self.bend_critic = None
         if network.power_tail:
             self.bend_critic = BendCritic(columns, start=_BEND_START * (1 - levels[-1])).to(device)
-            judges.append(self.bend_critic.weights)
+            self.judges.append(self.bend_critic.weights)
 
         batches = STEPS + _METRIC_BATCHES
         self.noise = TailNoise(BATCH, columns, batches, both_ends, rng, device)
+        self._batches = self._prepare(max(1, _COLUMNS_AT_ONCE // columns))
         passes = max(1, min(16, STEPS * BATCH // rows))
         shuffled = np.concatenate([rng.permutation(rows) for _ in range(passes)])
         size = min(BATCH, rows)
         whole = shuffled[: len(shuffled) // size * size]
         self.real_rows = torch.tensor(whole.reshape(-1, size), device=device)
 
-        hidden_layers: list[dict[str, Any]] = [
-            {"params": [self.network.inner, self.network.bias]},
-            {"params": [self.discriminator.directions], "maximize": True},
-        ]
-        self.adam = torch.optim.Adam(hidden_layers, _DIRECTION_RATE, betas=(0.5, 0.99), fused=True)
-        # With unit decay, a rate of 1 would jump to the best reply. Momentum would make it circle.
-        self.ascent = torch.optim.SGD(judges, _JUDGE_RATE, weight_decay=1, maximize=True)
+        self.inner_steps = Adam([self.network.inner, self.network.bias], momentum=0.5)
+        self.direction_steps = Adam([self.discriminator.directions], momentum=0.5, maximize=True)
         self.inverse_metric = self._measure(0)
 
     def step(self, index: int) -> None:
-        survival, weights = self.noise.batch(index)
-        generated = self.network.compress(self.network(survival))
+        network, directions = self.network, self.discriminator.directions
+        survival, weights, *untrained = next(self._batches)
+        generated = network.compress(network.combine(network.hidden(survival), *untrained))
         real_rows = self.real_rows[index % len(self.real_rows)]
         advantage = self.discriminator.advantage(real_rows, generated, weights)
         if self.bend_critic is not None:
             advantage = advantage + self.bend_critic.advantage(generated, weights)
-        self.adam.zero_grad()
-        self.ascent.zero_grad()
-        self.network.outer.grad = None
-        advantage.backward()
+        inner, bias, outer, of_directions, *of_judges = torch.autograd.grad(
+            advantage, [network.inner, network.bias, network.outer, directions, *self.judges]
+        )
 
         pace = min(1, (index + 1) / 50, 2 * (1 - index / STEPS) + 0.03)
-        self.adam.param_groups[0]["lr"] = pace * _INNER_RATE
-        self.adam.step()
-        self.ascent.step()
-        outer = self.network.outer
-        assert outer.grad is not None
-        outer.detach().sub_(natural_step(outer.grad, self.inverse_metric), alpha=pace * _OUTER_RATE)
+        self.inner_steps.step([inner, bias], pace * _INNER_RATE)
+        self.direction_steps.step([of_directions], _DIRECTION_RATE)
+        with torch.no_grad():
+            network.outer.sub_(natural_step(outer, self.inverse_metric), alpha=pace * _OUTER_RATE)
+            # A judge's gradient is its best reply, which momentum would make it circle.
+            for judge, best_reply in zip(self.judges, of_judges, strict=True):
+                judge.add_(best_reply - judge, alpha=_JUDGE_RATE)
         if (index + 1) % _METRIC_EVERY == 0:
             self.inverse_metric = self._measure(index)
 
+    def _prepare(self, count: int) -> Iterator[tuple[Tensor, ...]]:
+        """Each step's noise, weights and untrained terms. Small batches are cheaper together."""
+        for first in range(0, STEPS, count):
+            survival, weights = self.noise.batch(first, count)
+            parts = survival, weights, *self.network.gain_and_fixed(survival)
+            yield from zip(*(part.split(BATCH) for part in parts), strict=True)
+
     def _measure(self, index: int) -> Tensor:
-        batches = [self.noise.batch(index + k) for k in range(_METRIC_BATCHES)]
-        survival, weights = (torch.cat(part) for part in zip(*batches, strict=True))
+        survival, weights = self.noise.batch(index, _METRIC_BATCHES)
         scores = self.discriminator.scores
         return inverse_metric(self.network, scores, survival, weights / _METRIC_BATCHES)
 

@@ -13,7 +13,7 @@ import torch
 from torch import Tensor
 
 if TYPE_CHECKING:
-    from bulktail.extremes.models.shallow import ShallowNetwork
+    from bulktail.extremes.networks.shallow import ShallowNetwork
 
 _RIDGE = 3e-3
 _LONGEST_STEP = 0.3
@@ -25,13 +25,17 @@ def inverse_metric(
 ) -> Tensor:
     """For each column, the inverse Gram matrix of its terms, in normal scores and tail-weighted."""
     with torch.no_grad():
-        terms, outputs = network.terms(survival), network(survival)
+        hidden, (gain, fixed) = network.hidden(survival), network.gain_and_fixed(survival)
+        outputs = network.combine(hidden, gain, fixed)
     outputs.requires_grad_()
     (slopes,) = torch.autograd.grad(scores(network.compress(outputs)).sum(), outputs)
     order = outputs.detach().argsort(dim=0, descending=True)
     beyond = torch.empty_like(slopes).scatter_(0, order, weights[order].cumsum(dim=0))
     roots = slopes * (weights[:, None] * (beyond + 1e-4) ** -_TAIL_EMPHASIS).sqrt()
-    weighted = (terms.of_column(m) * roots[:, m, None] for m in range(roots.shape[1]))
+    weighted = (
+        torch.cat([gain[:, m, None] * hidden, fixed[:, m]], dim=1).mul_(roots[:, m, None])
+        for m in range(roots.shape[1])
+    )
     gram = torch.stack([design.T @ design for design in weighted]).double()
     diagonal = gram.diagonal(dim1=1, dim2=2)
     diagonal.mul_(1 + 1e-4).add_(_RIDGE)

@@ -3,7 +3,7 @@
 import copy
 from abc import abstractmethod
 from collections.abc import Mapping
-from typing import ClassVar, NamedTuple, Self
+from typing import ClassVar, Self
 
 import numpy as np
 import torch
@@ -14,17 +14,6 @@ from bulktail.extremes.tables import Layout
 from bulktail.extremes.training.game import train
 
 HIDDEN_UNITS = 48
-
-
-class Terms(NamedTuple):
-    """Output m is a linear combination of `gain[:, m] * hidden` and `fixed[:, m]`."""
-
-    hidden: Tensor  # (rows, units)
-    gain: Tensor  # (rows, columns)
-    fixed: Tensor  # (rows, columns, terms)
-
-    def of_column(self, column: int) -> Tensor:
-        return torch.cat([self.gain[:, column, None] * self.hidden, self.fixed[:, column]], dim=1)
 
 
 class ShallowNetwork(nn.Module, Model):
@@ -60,7 +49,10 @@ class ShallowNetwork(nn.Module, Model):
 
     @abstractmethod
     def gain_and_fixed(self, survival: Tensor) -> tuple[Tensor, Tensor]:
-        """The parts of `Terms` that hold no trained weight."""
+        """The terms with no trained weight, of shapes (rows, columns) and (rows, columns, terms).
+
+        Output m is a linear combination of `gain[:, m] * hidden` and `fixed[:, m]`.
+        """
 
     @abstractmethod
     def to_data(self, outputs: Tensor) -> Tensor:
@@ -77,14 +69,10 @@ class ShallowNetwork(nn.Module, Model):
     def hidden(self, survival: Tensor) -> Tensor:
         return torch.addmm(self.bias, 1 - 2 * survival, self.inner).relu()
 
-    def terms(self, survival: Tensor) -> Terms:
-        return Terms(self.hidden(survival), *self.gain_and_fixed(survival))
-
     def forward(self, survival: Tensor) -> Tensor:
-        return self.combine(self.terms(survival))
+        return self.combine(self.hidden(survival), *self.gain_and_fixed(survival))
 
-    def combine(self, terms: Terms) -> Tensor:
-        hidden, gain, fixed = terms
+    def combine(self, hidden: Tensor, gain: Tensor, fixed: Tensor) -> Tensor:
         of_hidden, of_fixed = self.outer.split([hidden.shape[1], fixed.shape[2]], dim=1)
         return gain * (hidden @ of_hidden.T) + (fixed * of_fixed).sum(-1)
 

@@ -29,15 +29,18 @@ class TailNoise:
         # The weights multiply over coordinates: crowd each less when there are many.
         self._knee = 0.4 / max(columns, 2)
 
-    def batch(self, index: int) -> tuple[Tensor, Tensor]:
-        """Rows of 1 - Z, and weights under which their averages are those of uniform noise."""
-        uniform = (self._points + self._shifts[index]).frac()
+    def batch(self, index: int, count: int = 1) -> tuple[Tensor, Tensor]:
+        """Rows of 1 - Z, and weights under which a batch's averages are those of uniform noise.
+
+        `count` batches, from number `index` on, come one below another.
+        """
+        uniform = (self._points + self._shifts[index : index + count, None]).frac().flatten(0, 1)
         if self._both_ends:
             distance, density = self._crowd(2 * torch.minimum(uniform, 1 - uniform))
             survival = torch.where(uniform < 0.5, distance / 2, 1 - distance / 2)
         else:
             survival, density = self._crowd(uniform)
-        return survival, density.prod(dim=1) / len(uniform)
+        return survival, density.prod(dim=1) / len(self._points)
 
     def _crowd(self, uniform: Tensor) -> tuple[Tensor, Tensor]:
         """A map of [0, 1] onto itself, quartic below the knee, and its derivative."""
