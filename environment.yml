@@ -28,6 +28,8 @@ dependencies:
   - pooch
   # Tests
   - distributed
+  - editables
+  - hatchling>=1.27
   - hypothesis
   - mypy
   - pytest
@@ -36,6 +38,7 @@ dependencies:
   - pip:
       # conda-forge lacks these, or has only old releases for this Python.
       - arch==9.0.0
+      - playwright==1.66.1
       - pyvinecopulib==1.0.1
       - sphinx-mathjax-offline==0.0.2
       - --editable=.
