@@ -1,39 +1,38 @@
-"""Train the poster's three networks at full size, and measure them. Run it again to resume.
+"""Train the poster's three networks at full size, and measure them. Run it again to resume."""
 
-With the names of networks as arguments, it only trains those.
-"""
-
-import hashlib
-import inspect
-import json
-import sys
-import time
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, replace
-from typing import Any
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
 
 import numpy as np
+import poster_opening
 import torch
 from densities_cases import POSTER_START, duffing, verhulst
-from studies import RESULTS
+from studies import LIBRARY, RESULTS, Record, resume, source_hash
 
-from bulktail.book.pipeline.status import describe_run
 from bulktail.densities.exact import verhulst_sample
-from bulktail.densities.mlp import loss, perceptron, residual, soap, taylor, training
-from bulktail.densities.mlp.adam_lbfgs import train_adam_lbfgs
-from bulktail.densities.mlp.chf_loss import ChfLoss
-from bulktail.densities.mlp.loss import Emphasis, Loss
-from bulktail.densities.mlp.network import MlpNetwork
-from bulktail.densities.mlp.opening_loss import OpeningChfLoss
-from bulktail.densities.mlp.pdf_loss import PdfLoss
-from bulktail.densities.mlp.perceptron import Perceptron
-from bulktail.densities.mlp.training import Schedule, train
+from bulktail.densities.mlp import (
+    ChfLoss,
+    Emphasis,
+    MlpNetwork,
+    PdfLoss,
+    Perceptron,
+    Schedule,
+    train,
+    train_adam_lbfgs,
+)
+from bulktail.densities.mlp.loss import Loss
 from bulktail.densities.reference import spectral_oscillator
 from bulktail.runtime import progress_bar
-from bulktail.storage import SavedModel, read_model, write_atomically, write_model
+from bulktail.storage import SavedModel, read_model, write_model
 
 CHECKPOINTS = RESULTS.parents[1] / "build" / "checkpoints"
 SEED, FRESH_SEED = 0, 1
+VERHULST_FREQUENCIES = np.linspace(0, 10, 201)
+SOURCE = source_hash(
+    [Path(__file__), Path(poster_opening.__file__), *LIBRARY.glob("densities/mlp/*.py")]
+)
 
 
 def saved(name: str) -> SavedModel:
@@ -51,20 +50,6 @@ class Run:
     def start(self) -> Perceptron:
         box, outputs = self.loss.box, self.loss.outputs
         return Perceptron.random(box, self.hidden, outputs, SEED, self.gain, self.sharpness)
-
-    def identity(self) -> dict[str, Any]:
-        """The settings, and a hash of the code that trains."""
-        shared = [loss, perceptron, residual, soap, taylor, training]
-        source = "".join(map(inspect.getsource, [*shared, inspect.getmodule(self.loss)]))
-        return {
-            "seed": SEED,
-            "source": hashlib.sha256(source.encode()).hexdigest()[:16],
-            "box": self.loss.box.tolist(),
-            "hidden": self.hidden,
-            "gain": self.gain,
-            "sharpness": self.sharpness,
-            **asdict(self.schedule),
-        }
 
 
 class WaveRun(Run):
@@ -90,9 +75,6 @@ class SecondRun(Run):
         first[0] *= ratio
         return Perceptron(self.loss.box, network.layers, network.gain)
 
-    def identity(self) -> dict[str, Any]:
-        return super().identity() | {"after": RUNS["verhulst_first"]().identity()}
-
 
 RUNS: dict[str, Callable[[], Run]] = {
     "duffing_pdf": lambda: Run(
@@ -117,7 +99,7 @@ RUNS: dict[str, Callable[[], Run]] = {
         Schedule(36_000, 128, 3e-3, Emphasis(start=5000, bulk=100, early=2.2, edges=0.3)),
     ),
     "verhulst": lambda: SecondRun(
-        OpeningChfLoss(verhulst().sde, [[0, 26], [0, 1]], 16 / 26, (0.25, 0.6)),
+        poster_opening.OpeningChfLoss(verhulst().sde, [[0, 26], [0, 1]], 16 / 26, (0.25, 0.6)),
         [100] * 4,
         0.3,
         [9.0, 6.0],
@@ -126,93 +108,78 @@ RUNS: dict[str, Callable[[], Run]] = {
 }
 
 
-def train_if_stale(name: str) -> None:
-    run, path = RUNS[name](), RESULTS / f"poster_{name}.safetensors"
-    identity = run.identity()
-    if path.exists() and read_model(path).settings["identity"] == identity:
-        return
-    CHECKPOINTS.mkdir(parents=True, exist_ok=True)
-    key = hashlib.sha256(repr(identity).encode()).hexdigest()[:16]
-    checkpoint = CHECKPOINTS / f"poster_{name}_{key}.safetensors"
-    with progress_bar(1.0, f"Training {name}") as bar:
-        network, seconds = train(
-            run.start(),
-            run.loss,
-            run.schedule,
-            SEED,
-            checkpoint=checkpoint,
-            report=lambda fraction: bar.update(fraction - bar.n),
-        )
-    settings = {"identity": identity, **describe_run(seconds)}
-    write_model(path, "perceptron", network.arrays(), settings)
-    checkpoint.unlink()
-
-
-def duffing_errors(networks: dict[str, Perceptron]) -> dict[str, dict[float, float]]:
-    """The L1 error of the density, and the largest error of the chf on its box."""
+def duffing_errors(network: Perceptron, equation: str) -> dict[float, float]:
+    """The L1 error of the density, or the largest error of the chf on its box."""
     times, u = [0.25, 0.5, 0.75, 1.0], np.linspace(-6, 6, 121)
-    laws = spectral_oscillator(
+    truths = spectral_oscillator(
         lambda y: -y - y**3, 0.5, lambda k: -np.pi * k**2 / 2, POSTER_START.pdf, times
     )
-    box = networks["duffing_pdf"].box[:-1]
-    by_pdf, by_chf = (MlpNetwork(networks[f"duffing_{e}"], e, box) for e in ("pdf", "chf"))
-    errors: dict[str, dict[float, float]] = {"duffing_pdf": {}, "duffing_chf": {}}
-    for t, law in zip(times, laws, strict=True):
-        density = by_pdf.density([law.x1, law.x2], t)
-        errors["duffing_pdf"][t] = float(np.abs(density - law.density).sum() * law.cell)
-        errors["duffing_chf"][t] = float(np.abs(by_chf.chf([u, u], t) - law.chf(u, u)).max())
+    law, errors = MlpNetwork(network, equation, [[-4, 4], [-8, 8]]), {}
+    for t, truth in zip(times, truths, strict=True):
+        if equation == "pdf":
+            gaps = np.abs(law.density([truth.x1, truth.x2], t) - truth.density)
+            errors[t] = float(gaps.sum() * truth.cell)
+        else:
+            errors[t] = float(np.abs(law.chf([u, u], t) - truth.chf(u, u)).max())
     return errors
 
 
-def verhulst_errors(networks: dict[str, Perceptron]) -> dict[str, dict[float, float]]:
-    """The largest error of the chf on [0, 10], against 20 million exact draws."""
+@cache
+def verhulst_chfs() -> dict[float, np.ndarray]:
+    """From 20 million exact draws."""
     times = [0, 0.01, 0.03, 0.06, 0.125, 0.18, 0.25, 0.3, 0.35, 0.42, 0.5, 0.62, 0.75, 0.87, 1]
-    u, sizes, rng = np.linspace(0, 10, 201), np.linspace(-0.5, 0.5, 7), np.random.default_rng(SEED)
-    errors: dict[str, dict[float, float]] = {"verhulst_first": {}, "verhulst": {}}
-    x = rng.uniform(0.5, 5.5, 20_000_000)
+    sizes, rng = np.linspace(-0.5, 0.5, 7), np.random.default_rng(SEED)
+    x, chfs = rng.uniform(0.5, 5.5, 20_000_000), {}
     for t, step in zip(times, np.diff(times, prepend=0), strict=True):
         x = verhulst_sample(x, step, 2, 12, lambda n: rng.choice(sizes, n), rng)
         counts, edges = np.histogram(x, 20_000)
-        truth = np.exp(0.5j * np.outer(u, edges[1:] + edges[:-1])) @ counts / len(x)
-        for name, by_time in errors.items():
-            law = MlpNetwork(networks[name], "chf", [[0, 20]])
-            by_time[t] = float(np.abs(law.chf([u], t) - truth).max())
-    return errors
+        waves = np.exp(0.5j * np.outer(VERHULST_FREQUENCIES, edges[1:] + edges[:-1]))
+        chfs[t] = waves @ counts / len(x)
+    return chfs
 
 
-def compare_optimisers() -> list[dict[str, Any]]:
-    """Both optimisers from one start, on the unweighted chf loss, for about half a minute each."""
+def verhulst_errors(network: Perceptron) -> dict[float, float]:
+    law = MlpNetwork(network, "chf", [[0, 20]])
+    return {
+        t: float(np.abs(law.chf([VERHULST_FREQUENCIES], t) - truth).max())
+        for t, truth in verhulst_chfs().items()
+    }
+
+
+def measure_network(network: str, seed: int) -> Record:
+    run, checkpoint = RUNS[network](), CHECKPOINTS / f"poster_{network}_{SOURCE}.safetensors"
+    CHECKPOINTS.mkdir(parents=True, exist_ok=True)
+    with progress_bar(1.0, f"Training {network}") as bar:
+        trained, seconds = train(
+            run.start(),
+            run.loss,
+            run.schedule,
+            seed,
+            checkpoint=checkpoint,
+            report=lambda fraction: bar.update(fraction - bar.n),
+        )
+    path = RESULTS / f"poster_{network}.safetensors"
+    write_model(path, "perceptron", trained.arrays(), {"seed": seed, "source": SOURCE})
+    example, _, equation = network.partition("_")
+    errors = duffing_errors(trained, equation) if example == "duffing" else verhulst_errors(trained)
+    loss = run.loss.measure(trained, seed=FRESH_SEED)
+    checkpoint.unlink()
+    return {"loss": loss, "error_by_time": errors, "training_seconds": seconds}
+
+
+def measure_optimiser(optimiser: str, seed: int) -> Record:
+    """From one start, on the unweighted chf loss, for about the same time each."""
     run = RUNS["duffing_chf"]()
-    short = replace(run.schedule, steps=4_000, emphasis=Emphasis())
-    results = {
-        "SOAP": train(run.start(), run.loss, short, SEED),
-        "Adam then L-BFGS": train_adam_lbfgs(run.start(), run.loss, 2_000, 300, 600, SEED),
-    }
-    return [
-        {"optimiser": name, "seconds": seconds, **run.loss.measure(network, seed=FRESH_SEED)}
-        for name, (network, seconds) in results.items()
-    ]
-
-
-def write_table() -> None:
-    began = time.process_time()
-    networks = {name: Perceptron.from_arrays(saved(name).arrays) for name in RUNS}
-    errors = duffing_errors(networks) | verhulst_errors(networks)
-    table = {
-        name: {
-            "loss": RUNS[name]().loss.measure(network, seed=FRESH_SEED),
-            "error by time": errors[name],
-            "training": saved(name).settings,
-        }
-        for name, network in networks.items()
-    }
-    content = {"networks": table, "optimisers": compare_optimisers(), "fresh seed": FRESH_SEED}
-    text = json.dumps(content | describe_run(time.process_time() - began), indent=1)
-    write_atomically(RESULTS / "poster_accuracy.json", f"{text}\n".encode())
+    if optimiser == "SOAP":
+        short = replace(run.schedule, steps=4_000, emphasis=Emphasis())
+        trained, seconds = train(run.start(), run.loss, short, seed)
+    else:
+        trained, seconds = train_adam_lbfgs(run.start(), run.loss, 2_000, 400, 1_000, seed)
+    return {"loss": run.loss.measure(trained, seed=FRESH_SEED), "training_seconds": seconds}
 
 
 if __name__ == "__main__":
-    for chosen in sys.argv[1:] or RUNS:
-        train_if_stale(chosen)
-    if not sys.argv[1:]:
-        write_table()
+    optimisers = [{"optimiser": name, "seed": SEED} for name in ("SOAP", "Adam then L-BFGS")]
+    resume("poster_optimisers", optimisers, measure_optimiser, SOURCE, alone=True)
+    networks = [{"network": name, "seed": SEED} for name in RUNS]
+    resume("poster_accuracy", networks, measure_network, SOURCE, alone=True)

@@ -10,14 +10,18 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from bulktail.densities.mlp.perceptron import Perceptron
-from bulktail.densities.mlp.taylor import Powers
+from bulktail.densities.mlp.leibniz import Powers
+from bulktail.densities.mlp.perceptron import Blended, Perceptron
 
 
 class Nested(Perceptron):
     def blended(
-        self, points: Tensor, wanted: Sequence[Powers], blend: Mapping[Powers, Tensor]
-    ) -> tuple[list[Tensor], Tensor | float]:
+        self,
+        points: Tensor,
+        wanted: Sequence[Powers],
+        blend: Mapping[Powers, Tensor],
+        plain: Tensor,
+    ) -> Blended:
         points = points.detach().requires_grad_()
         hidden = (points - self._centre) * self._stretch
         for layer in self.layers[:-1]:
@@ -36,4 +40,4 @@ class Nested(Perceptron):
             return result
 
         total = sum(weight * derivative(powers) for powers, weight in blend.items())
-        return list(map(derivative, wanted)), total
+        return Blended(list(map(derivative, wanted)), total, self(plain))

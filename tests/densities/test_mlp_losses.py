@@ -1,16 +1,18 @@
 """The tanh network's derivatives and losses, against autograd and closed forms."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 import scipy.stats as st
 import sympy as sp
 import torch
+from poster_opening import OpeningChfLoss
 from rivals.nested_autograd import Nested
 
 import bulktail as bt
 from bulktail.densities.mlp.chf_loss import ChfLoss
 from bulktail.densities.mlp.loss import Emphasis
-from bulktail.densities.mlp.opening_loss import OpeningChfLoss
 from bulktail.densities.mlp.pdf_loss import PdfLoss
 from bulktail.densities.mlp.perceptron import Perceptron
 from bulktail.densities.mlp.symmetry import has_real_chf
@@ -35,9 +37,10 @@ class Formula(Perceptron):
     def __call__(self, points):
         return self.derivatives(points, [(0,) * len(self.inputs)])[0]
 
-    def blended(self, points, wanted, blend):
+    def blended(self, points, wanted, blend, plain):
         parts = zip(blend.values(), self.derivatives(points, blend), strict=True)
-        return self.derivatives(points, wanted), sum(weight * part for weight, part in parts)
+        total = sum(weight * part for weight, part in parts)
+        return self.derivatives(points, wanted), total, self(plain)
 
     def derivatives(self, points, wanted):
         forms = [self.expression.diff(*zip(self.inputs, p, strict=True)) for p in wanted]
@@ -66,20 +69,50 @@ def test_taylor_derivatives_and_their_gradients_equal_nested_autograd():
         torch.testing.assert_close(*gradients, rtol=1e-9, atol=1e-12)
 
 
-@pytest.mark.parametrize("count", [5, 2_500])
-def test_a_blend_and_its_gradient_equal_the_sum_of_its_parts_under_nested_autograd(count):
-    box, rng = np.array([[-1, 3], [-4, 4], [0, 2]]), np.random.default_rng(count)
-    network = Perceptron.random(box, [7, 6, 5], 1, 0, gain=50).to("cpu", torch.float64)
-    layers = [layer.requires_grad_() for layer in network.layers]
-    points, wanted = torch.tensor(rng.random((count, 3))), [(0, 0, 0), (0, 1, 0)]
+@pytest.fixture(params=[1, 3])
+def threads(request):
+    before = torch.get_num_threads()
+    torch.set_num_threads(request.param)
+    yield request.param
+    torch.set_num_threads(before)
+
+
+def blend_and_loss(network, count, seed):
+    rng, like = np.random.default_rng(seed), network.layers[0]
+    points, plain = (like.new_tensor(rng.random((n, 3))) for n in (count, count // 3))
     blended = [(0, 0, 1), (0, 1, 0), (0, 2, 0), (3, 0, 0), (2, 1, 0)]
-    blend = {powers: torch.tensor(rng.standard_normal(count)) for powers in blended}
-    results = []
+    blend = {powers: like.new_tensor(rng.standard_normal(count)) for powers in blended}
+    (value, slope), total, others = network.blended(points, [(0, 0, 0), (0, 1, 0)], blend, plain)
+    loss = (total + value * slope).square().mean() + others.sin().mean()
+    return [value, slope, total, others], loss
+
+
+@pytest.mark.parametrize("count", [5, 2_701])
+@pytest.mark.parametrize(("dtype", "gap"), [(torch.float64, 1e-11), (torch.float32, 1e-4)])
+def test_a_blend_and_its_gradient_equal_nested_autograd(count, dtype, gap, threads):
+    box = np.array([[-1, 3], [-4, 4], [0, 2]])
+    network = Perceptron.random(box, [35, 33, 5], 1, 0, gain=50).to("cpu", dtype)
+    layers, results = [layer.requires_grad_() for layer in network.layers], []
     for each in network, Nested(box, layers, network.gain):
-        (value, slope), total = each.blended(points, wanted, blend)
-        gradient = torch.autograd.grad((total + value * slope).square().sum(), layers)
-        results.append([value, slope, total, *gradient])
-    torch.testing.assert_close(*results, rtol=1e-9, atol=1e-10)
+        values, loss = blend_and_loss(each, count, seed=0)
+        # Memory is reused, but not that of a loss whose gradient is still to come.
+        blend_and_loss(each, count, seed=1)
+        results.append([*values, *torch.autograd.grad(loss, layers)])
+    for ours, theirs in zip(*results, strict=True):
+        assert (ours - theirs).norm() <= gap * theirs.norm()
+    with ThreadPoolExecutor(1) as later:
+        assert torch.get_num_threads() == later.submit(torch.get_num_threads).result() == threads
+
+
+def test_complex_outputs_have_the_gradient_that_differences_show():
+    sde = bt.SDE([x], [x - x**2], jumps=[bt.Jumps(1, -1.5, [x])], initial=[st.norm(1, 1)])
+    loss = ChfLoss(sde, [[0, 4], [0, 1]])
+    network = Perceptron.random(loss.box, [3, 3], 2, 0, gain=50).to("cpu", torch.float64)
+    (batch,) = loss.draw(network, (1, 8), np.random.default_rng(0))
+    assert torch.autograd.gradcheck(
+        lambda *layers: loss.total(Perceptron(loss.box, layers, 50), batch, Emphasis(), 0),
+        [layer.requires_grad_() for layer in network.layers],
+    )
 
 
 def test_the_stationary_duffing_law_solves_the_equation_in_v_with_any_function_of_time():

@@ -64,14 +64,20 @@ class ChfLoss(Loss):
     def terms(
         self, network: Perceptron, batch: Batch, emphasis: Emphasis, effort: int
     ) -> dict[str, Tensor]:
-        residual, _ = self._residual(network, batch["points"], batch["coefficients"])
+        plain, count = batch["anchors"], len(batch["first"])
         if self._jumps:
-            residual = residual + (batch["factors"] * chf_at(network, batch["sources"])).sum(1)
-        values, count = network(batch["anchors"]), len(batch["first"])
+            sources, mirrored = _into_half(network, batch["sources"])
+            plain = torch.cat([plain, sources.flatten(0, 1)])
+        residual, _, values = self._residual(network, batch["points"], batch["coefficients"], plain)
+        first, origin, reached = values.tensor_split([count, len(batch["anchors"])])
+        if self._jumps:
+            reached = reached.view(mirrored.shape)
+            reached = torch.where(mirrored, reached.conj(), reached)
+            residual = residual + (batch["factors"] * reached).sum(1)
         return {
             "equation": (batch["weights"] * _square(residual)).mean(),
-            "initial": emphasis.start * _square(values[:count] - batch["first"]).mean(),
-            "origin": emphasis.start * _square(values[count:] - 1).mean(),
+            "initial": emphasis.start * _square(first - batch["first"]).mean(),
+            "origin": emphasis.start * _square(origin - 1).mean(),
         }
 
     def _initial_chf(self, u: np.ndarray) -> np.ndarray:
@@ -82,12 +88,16 @@ class ChfLoss(Loss):
 
 def chf_at(network: Perceptron, points: Tensor) -> Tensor:
     """The network at (u, t), or its conjugate at (-u, t) where its box holds only that half."""
-    if network.box[0, 0] < 0:
-        return network(points)
-    mirrored = points[..., :1] < 0
+    points, mirrored = _into_half(network, points)
+    values = network(points)
+    return torch.where(mirrored, values.conj(), values)
+
+
+def _into_half(network: Perceptron, points: Tensor) -> tuple[Tensor, Tensor]:
+    """The points, with those that a half box lacks mirrored; and which those are."""
+    mirrored = (points[..., :1] < 0) & bool(network.box[0, 0] >= 0)
     u = torch.where(mirrored, -points[..., :-1], points[..., :-1])
-    values = network(torch.cat([u, points[..., -1:]], -1))
-    return torch.where(mirrored[..., 0], values.conj(), values)
+    return torch.cat([u, points[..., -1:]], -1), mirrored[..., 0]
 
 
 def _square(values: Tensor) -> Tensor:

@@ -41,17 +41,19 @@ class PdfLoss(Loss):
     def terms(
         self, network: Perceptron, batch: Batch, emphasis: Emphasis, effort: int
     ) -> dict[str, Tensor]:
-        residual, values = self._residual(network, batch["points"], batch["coefficients"])
+        inputs = batch["points"], batch["coefficients"], batch["starts"]
+        residual, values, first = self._residual(network, *inputs)
         if effort:
             residual = residual + self._mass_term(network, batch["points"][:, -1], effort)
-        misfit = network(batch["starts"]) - batch["first"]
 
         def mean_square(error: Tensor, v: Tensor) -> Tensor:
-            return (error.square() * (1 + emphasis.bulk * ((v.min() - v) / 2).exp())).mean()
+            if not emphasis.bulk:
+                return (error * error).mean()
+            return (error * error * (1 + emphasis.bulk * ((v.min() - v) / 2).exp())).mean()
 
         return {
             "equation": mean_square(residual, values.detach()),
-            "initial": emphasis.start * mean_square(misfit, batch["first"]),
+            "initial": emphasis.start * mean_square(first - batch["first"], batch["first"]),
         }
 
     def residual(self, network: Perceptron, points: np.ndarray) -> np.ndarray:
@@ -59,7 +61,7 @@ class PdfLoss(Loss):
         inputs, coefficients = map(
             network.layers[0].new_tensor, (points, self._residual.coefficients(points))
         )
-        local, _ = self._residual(network, inputs, coefficients)
+        local, *_ = self._residual(network, inputs, coefficients, inputs[:0])
         return (local + self._mass_term(network, inputs[:, -1], effort=3)).cpu().numpy()
 
     def _mass_term(self, network: Perceptron, times: Tensor, effort: int) -> Tensor:

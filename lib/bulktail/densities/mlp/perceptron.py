@@ -3,12 +3,22 @@
 import math
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from bulktail.densities.mlp.taylor import Powers, layout, propagate
+from bulktail.densities.mlp.leibniz import Powers, layout
+from bulktail.densities.mlp.taylor import Scales, propagate
+
+
+class Blended(NamedTuple):
+    """Some derivatives; a weighted sum of others, which costs as one; values at plain points."""
+
+    wanted: list[Tensor]
+    total: Tensor | float
+    plain: Tensor
 
 
 class Perceptron:
@@ -56,30 +66,25 @@ class Perceptron:
 
     def derivatives(self, points: Tensor, wanted: Sequence[Powers]) -> list[Tensor]:
         """One tensor for each of `wanted`, which counts the differentiations in each input."""
-        return self.blended(points, wanted, {})[0]
+        rows = points.flatten(0, -2)
+        found = self.blended(rows, wanted, {}, rows[:0]).wanted
+        return [derivative.view(points.shape[:-1]) for derivative in found]
 
     def blended(
-        self, points: Tensor, wanted: Sequence[Powers], blend: Mapping[Powers, Tensor]
-    ) -> tuple[list[Tensor], Tensor | float]:
-        """The `wanted` derivatives, and the sum of those in `blend`, with real weights a point.
-
-        The sum costs about as much as one derivative.
-        """
-        plan, inputs = layout(tuple(wanted), tuple(blend)), points.detach().flatten(0, -2)
-        weights = inputs.new_empty(len(blend), len(inputs))
-        series = inputs.new_zeros(len(self.box) + 1, len(plan.pairs), len(inputs))
-        series[:-1, 0], series[-1, 0] = ((inputs - self._centre) * self._stretch).T, 1
-        for k, powers in enumerate(plan.terms):
-            if sum(powers) == 1:
-                series[powers.index(1), k] = self._stretch[powers.index(1)]
-        for k, (powers, weight) in enumerate(blend.items()):
-            weights[k] = weight.flatten() * _factorial(powers)
-            if sum(powers) == 1:
-                series[powers.index(1), -1] = weights[k] * self._stretch[powers.index(1)]
-        series = propagate(series, weights, plan, self.layers).movedim(0, -1).contiguous()
-        outputs = self._output(series).unflatten(1, points.shape[:-1]).unbind()
-        derivatives = [outputs[plan.terms.index(p)] * _factorial(p) for p in wanted]
-        return derivatives, outputs[-1] if blend else 0.0
+        self,
+        points: Tensor,
+        wanted: Sequence[Powers],
+        blend: Mapping[Powers, Tensor],
+        plain: Tensor,
+    ) -> Blended:
+        """All that a loss needs, in one pass. `blend` has a real weight for each of `points`."""
+        plan = layout(tuple(wanted), tuple(blend))
+        weights = torch.stack(list(blend.values()), 1) if blend else points[:, :0]
+        inputs = plain - self._centre, points - self._centre, weights
+        scales = Scales(self._stretch[:, None], self.gain)
+        values, *slices = propagate(self.layers, scales, plan, *inputs)
+        derivatives = [slices[plan.terms.index(powers)] for powers in wanted]
+        return Blended(derivatives, slices[-1] if blend else 0.0, values)
 
     def _output(self, values: Tensor) -> Tensor:
         values = values * self.gain
@@ -94,7 +99,3 @@ class Perceptron:
         depth = sum(name.startswith("layer.") for name in arrays)
         layers = [torch.tensor(arrays[f"layer.{i}"]) for i in range(depth)]
         return cls(arrays["box"], layers, float(arrays["gain"][0]))
-
-
-def _factorial(powers: Powers) -> int:
-    return math.prod(map(math.factorial, powers))

@@ -10,8 +10,8 @@ import torch
 from sympy.core.function import AppliedUndef
 from torch import Tensor
 
+from bulktail.densities.mlp.leibniz import Powers, below
 from bulktail.densities.mlp.perceptron import Perceptron
-from bulktail.densities.mlp.taylor import Powers, below
 from bulktail.densities.sde.symbolic import numeric, t
 
 
@@ -39,25 +39,27 @@ class Residual:
         ]
         self._coefficients = [coefficient for _, coefficient in terms]
         # A derivative that is in no product and under no other is needed only as part of the sum.
-        apart = {self._wanted[0]}.union(
+        self._apart = {self._wanted[0]}.union(
             *map(below, self._wanted), *(factors for factors in self._products if len(factors) > 1)
         )
-        self._blended = [p for p in self._wanted if p not in apart and (p,) in self._products]
+        # A first derivative joins that sum at no cost, even if it is needed apart too.
+        alone = [powers for powers in self._wanted if (powers,) in self._products]
+        self._blended = [p for p in alone if p not in self._apart or sum(p) == 1]
 
     def coefficients(self, points: np.ndarray) -> np.ndarray:
         return evaluate(self.space, self._coefficients, *np.moveaxis(points, -1, 0))
 
     def __call__(
-        self, network: Perceptron, points: Tensor, coefficients: Tensor
-    ) -> tuple[Tensor, Tensor]:
-        """The network's residual at `points`, and its values there."""
+        self, network: Perceptron, points: Tensor, coefficients: Tensor, plain: Tensor
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        """The network's residual at `points`, its values there, and its values at `plain`."""
         terms = dict(zip(self._products, coefficients.unbind(-1), strict=True))
         blended = [] if coefficients.is_complex() else self._blended
         blend = {powers: terms.pop((powers,)) for powers in blended}
-        wanted = [powers for powers in self._wanted if powers not in blend]
-        derivatives, total = network.blended(points, wanted, blend)
+        wanted = [p for p in self._wanted if p in self._apart or p not in blend]
+        derivatives, total, values = network.blended(points, wanted, blend, plain)
         parts = (
             reduce(mul, (derivatives[wanted.index(powers)] for powers in factors), coefficient)
             for factors, coefficient in terms.items()
         )
-        return torch.as_tensor(reduce(add, parts, total)), derivatives[0]
+        return torch.as_tensor(reduce(add, parts, total)), derivatives[0], values

@@ -77,8 +77,9 @@ def train(
             done += 1
             effort = int(done > schedule.steps * (1 - _SHARE_WITH_INTEGRAL))
             with torch.enable_grad():
-                total = loss.total(network, batch, schedule.emphasis, effort)
-                gradients = torch.autograd.grad(total, layers)
+                gradients = torch.autograd.grad(
+                    loss.total(network, batch, schedule.emphasis, effort), layers
+                )
             # One far point can outweigh a hundred batches, so spikes are cut back.
             norm = torch.stack([gradient.norm() for gradient in gradients]).norm()
             kept = torch.minimum(norm, _CLIP * usual_norm)
