@@ -46,4 +46,5 @@ parts:
       - file: book/mlp
       - file: data/README
       - file: book/contributing
+      - file: book/adding_a_chapter
       - file: book/bibliography

@@ -15,8 +15,9 @@ from bulktail.storage import write_atomically
 CITATION = Path("CITATION.cff")
 Notebooks = Mapping[Chapter, NotebookNode]
 
-# Markdown shows only the text between the tags. In a code span they are an example, and stay.
-_QUOTE = re.compile(r'(?<!`)<data value="([\w.]+)">(.*?)</data>')
+# Markdown shows only the text between the tags. In code they are an example, and stay.
+_EXAMPLE = r"(?ms:^```python$.*?^```$)|`<data .*?`"
+_QUOTE = re.compile(rf'{_EXAMPLE}|<data value="([\w.]+)">(.*?)</data>')
 _CELL = r"(?:^(?!# %%).*\n)*"
 _SETUP = """# %% tags=["setup", "remove-cell"]
 # Installs the library where it is missing, as on Colab.
@@ -53,6 +54,8 @@ def fill(text: str, file: Path, results: Mapping[str, str], keep_tags: bool = Tr
     """`text` with the present results. Within a chapter, a name may leave out the chapter's."""
 
     def present(match: re.Match[str]) -> str:
+        if not match[1]:
+            return match[0]
         value = results.get(_full_name(match[1], file), match[2])
         return f'<data value="{match[1]}">{value}</data>' if keep_tags else value
 
@@ -73,10 +76,10 @@ def write_text(chapters: Iterable[Chapter], notebooks: Notebooks) -> None:
 def check_text(notebooks: Notebooks) -> None:
     results = quoted_results(notebooks)
     for file, text in _wanted(notebooks, results):
-        names = [name for name, _ in _QUOTE.findall(text)]
+        names = [name for name, _ in _QUOTE.findall(text) if name]
         if unknown := [name for name in names if _full_name(name, file) not in results]:
             raise BookError(f"{file} quotes {unknown[0]!r}, which no notebook gives to book.quote")
-        if "<data " in _QUOTE.sub("", text).replace("`<data ", ""):
+        if "<data " in _QUOTE.sub("", text):
             raise BookError(f"{file} has a quoted result that is misspelt, or spans two lines")
         if text != _read(file):
             raise BookError(

@@ -4,18 +4,24 @@ import json
 import os
 import re
 import shutil
+import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
+from zipfile import ZipFile
 
 import jupytext
 import nbformat
 import pytest
+from pybtex.database import parse_string
 
 from book.pipeline import BookError, commands
+from book.pipeline.catalogue import catalogue
 from book.pipeline.chapter import Chapter, find_chapters
 from book.pipeline.execute import run
+from book.pipeline.exhibits import find_exhibits
+from book.pipeline.text import write_text
 from bulktail.book.data import DATA_VARIABLE
 
 REPOSITORY = Path(__file__).parents[2]
@@ -32,12 +38,25 @@ chapters:
   - file: notebooks/toy/exact
   - file: notebooks/toy/fitted
   - file: book/status
+  - file: book/figures
+  - file: book/scorecard
+  - file: book/bibliography
 """,
-    "book/index.md": "# Toy\n\n```{include} /generated/figures/toy-line.md\n```\n",
+    "book/index.md": """
+# Toy
+
+The model is <data value="fitted.model">?</data>, after {cite:t}`uy2020`.
+
+```{include} /generated/figures/toy-line.md
+```
+""",
+    "book/bibliography.md": "# Bibliography\n\n```{bibliography}\n```\n",
+    "CITATION.cff": "title: Toy\n",
     "library/toylib.py": """
 import os
 import uuid
 from pathlib import Path
+from zipfile import ZipFile
 
 SLOPE = 0.25
 
@@ -70,6 +89,8 @@ assert toylib.SLOPE < 1, "the bound fails"
     FITTED.source: """
 # %% [markdown]
 # # Fitted
+#
+# We trained <data value="model">?</data> here.
 
 # %%
 import uuid
@@ -92,11 +113,14 @@ sp.sqrt(sp.Symbol("x"))
 model = book.cached(toylib.train)
 book.trained(f"Model {model}.")
 book.trained(pd.Series({"seconds": uuid.uuid4().int}))
+book.quote(model=model)
+book.claim("uy2020", "It trains", published="> 1", ours=model, verdict="differs", why="A toy")
+book.table(pd.Series({"$x_1$": 1 / 3}), name="toy-third", caption="A third.", seed="none")
 
 # %%
 fig, ax = plt.subplots()
 ax.plot(list(uuid.uuid4().bytes))
-book.figure(fig, "toy-line", caption=f"Run {uuid.uuid4()}.", alt='A line: "jagged" #1')
+book.figure(fig, "toy-line", caption=f"Run {uuid.uuid4()}.", alt='A line: "jagged" #1', seed=7)
 """,
 }
 
@@ -116,8 +140,11 @@ def sound_toy(tmp_path_factory, write_indices):
     files["data/README.md"] = "---\norphan: true\n---\n# Data\n"
     files["data/results/toy.json"] = json.dumps([{"source": "0" * 16}])
     files["data/results/sources/toy.json"] = json.dumps([["library/toylib.py"]])
-    for name in ("_config.yml", "book/status.md", "book/references.bib", "book/static/book.css"):
+    pages = [f"book/{name}.md" for name in ("status", "figures", "scorecard")]
+    static = [f"book/static/{path.name}" for path in (REPOSITORY / "book/static").iterdir()]
+    for name in ("_config.yml", "book/references.bib", *pages, *static):
         files[name] = (REPOSITORY / name).read_text(encoding="utf-8")
+    files["_config.yml"] = re.sub(r"(?m)^  url: .*", '  url: ""', files["_config.yml"])
     for name, text in files.items():
         (root / name).parent.mkdir(parents=True, exist_ok=True)
         (root / name).write_text(text, encoding="utf-8")
@@ -125,7 +152,9 @@ def sound_toy(tmp_path_factory, write_indices):
         point_at(root, monkeypatch)
         commands.refresh(["exact"])
         # As `refresh`, less the slow second run, which the test of the sound toy makes.
+        write_text([FITTED], {})
         FITTED.write_committed(run(FITTED, tmp_path_factory.mktemp("scratch")))
+        commands.text()
     (root / "trainings").unlink()
     return root
 
@@ -148,6 +177,8 @@ def page(name):
 
 
 def remove(chapter):
+    if chapter == FITTED:
+        Path("book/index.md").write_text("# Toy\n")
     chapter.source.unlink()
     chapter.committed.unlink()
     edit("_toc.yml", f"  - file: {chapter.source.with_suffix('').as_posix()}\n", "")
@@ -167,6 +198,9 @@ def test_the_sound_toy_trains_once_and_is_published_from_that_run():
     [model] = Path("trainings").read_text().split()
     chapter = page("notebooks/toy/fitted")
     assert f"Model {model}." in chapter
+    assert f"We trained {model} here." in chapter
+    assert f"The model is {model}," in page("book/index")
+    assert re.search(rf"(?s)It trains.*&gt; 1.*{model}.*Differs.*A toy", page("book/scorecard"))
     assert FITTED.committed.read_bytes() == committed
     assert page("book/status").count("Rerun and checked") == 2
     assert re.search(r"(?s)toy\.json.*Older than its source", page("book/status"))
@@ -175,6 +209,16 @@ def test_the_sound_toy_trains_once_and_is_published_from_that_run():
     for html in (chapter, page("book/index")):
         assert 'alt="A line: &quot;jagged&quot; #1"' in html
     assert "image/png" in (SITE / "_sources" / FITTED.committed).read_text()
+
+    assert re.search(r'<table[^>]* id="toy-third"', chapter)
+    for name in ("toy-line", "toy-third"):
+        assert f"make figure NAME={name}" in (SITE / "figures/_index.csv").read_text()
+        assert f'id="cite-{name}"' in page("book/figures")
+        assert (SITE / f"figures/{name}.png").read_bytes().startswith(b"\x89PNG")
+        assert (SITE / f"figures/{name}.pdf").read_bytes().startswith(b"%PDF")
+    assert "$x_1$,0.3333333\n" in (SITE / "figures/toy-third.csv").read_text(encoding="utf-8")
+    commands.archive()
+    assert {"figures/toy-line.csv", "results/toy.json"} <= set(ZipFile(commands.ARCHIVE).namelist())
 
     assert r"\[\displaystyle \sqrt{x}\]" in chapter
     assert 'src="../../_static/mathjax/tex-chtml.js"' in chapter
@@ -223,14 +267,14 @@ def test_a_kernel_that_lost_its_port_is_started_again():
 def test_a_warning_stops_the_book():
     remove(FITTED)
     edit("library/toylib.py", "SLOPE =", "import warnings; warnings.warn('overflow'); SLOPE =")
-    assert_stops(r"(?s)cell 2 of .*exact\.ipynb wrote to stderr.*overflow")
+    assert_stops(r"(?s)cell 3 of .*exact\.ipynb wrote to stderr.*overflow")
 
 
 def test_a_notebook_with_cleared_outputs_stops_the_book():
     notebook = EXACT.read_committed()
-    notebook.cells[1].update(outputs=[], execution_count=None)
+    notebook.cells[2].update(outputs=[], execution_count=None)
     EXACT.write_committed(notebook)
-    assert_stops(r"cell 2 of .*exact\.ipynb was never executed")
+    assert_stops(r"cell 3 of .*exact\.ipynb was never executed")
 
 
 def test_a_notebook_converted_but_not_executed_stops_the_book():
@@ -241,10 +285,10 @@ def test_a_notebook_converted_but_not_executed_stops_the_book():
 @pytest.mark.parametrize(
     ("old", "new", "cell"),
     [
-        ("< 1", "< 2", 2),
+        ("< 1", "< 2", 3),
         ("# Exact", "# Inexact", 1),
-        ("# %%\n", '# %% tags=["hide-input"]\n', 2),
-        ('fails"\n', 'fails"\n\n# %%\nprint(1)\n', 3),
+        ("# %%\nimport", '# %% tags=["hide-input"]\nimport', 3),
+        ('fails"\n', 'fails"\n\n# %%\nprint(1)\n', 4),
     ],
     ids=["code", "prose", "tag", "added cell"],
 )
@@ -263,7 +307,7 @@ def test_half_a_pair_stops_the_book(path, message):
 
 def test_a_local_path_in_an_output_stops_the_book():
     notebook = EXACT.read_committed()
-    notebook.cells[1].outputs[0].text = f"read {Path.cwd() / 'prices.csv'}"
+    notebook.cells[2].outputs[0].text = f"read {Path.cwd() / 'prices.csv'}"
     EXACT.write_committed(notebook)
     assert_stops("shows a path of this machine")
 
@@ -319,3 +363,93 @@ def test_chapters_are_chosen_by_name_folder_or_path():
         assert find_chapters([name]) == [FITTED]
     with pytest.raises(BookError, match="no notebook 'fit'; the notebooks are exact, fitted"):
         find_chapters(["fit"])
+
+
+def test_a_complete_book_is_refused_without_the_indices():
+    shutil.rmtree("vendor")
+    with pytest.raises(BookError, match=r"every notebook must run.*fitted\.py"):
+        commands.book(complete=True)
+
+
+def test_one_table_is_remade_without_the_cells_after_it():
+    edit(FITTED.source, "fig, ax = plt.subplots()", "raise SystemError")
+    edit(FITTED.source, "1 / 3", "1 / 4")
+    commands.figure("toy-third")
+    assert sorted(path.suffix for path in commands.FIGURES.iterdir()) == [".csv", ".pdf", ".png"]
+    assert ",0.25\n" in (commands.FIGURES / "toy-third.csv").read_text(encoding="utf-8")
+    with pytest.raises(BookError, match="nearest names are toy-line"):
+        commands.figure("toy-lime")
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("</data>", "0</data>", "out of step with the results"),
+        ("fitted.model", "fitted.models", "no notebook gives to book.quote"),
+        ("</data>", "\n</data>", "spans two lines"),
+    ],
+)
+def test_a_quoted_result_that_no_notebook_gave_stops_the_book(old, new, message):
+    edit("book/index.md", old, new)
+    assert_stops(message)
+
+
+def test_new_prose_reaches_the_notebook_without_a_run_but_new_code_does_not():
+    outputs = EXACT.read_committed().cells[2].outputs
+    edit(EXACT.source, "# Exact", "# Inexact")
+    commands.text()
+    EXACT.check_committed()
+    assert EXACT.read_committed().cells[2].outputs == outputs
+    edit(EXACT.source, "< 1", "< 2")
+    with pytest.raises(BookError, match="has changed: run `make refresh NB=exact`"):
+        commands.text()
+
+
+def test_the_address_is_one_setting():
+    leave_only_the_chapter_without_its_data()
+    before = {path: path.read_bytes() for path in (FITTED.committed, Path("CITATION.cff"))}
+    url = "https://github.com/Owner/toy"
+    edit("_config.yml", 'url: ""', f"url: {url}.git")
+    assert_stops("run `make text`")
+    commands.text()
+    commands.book()
+    assert f"git+{url}" in FITTED.committed.read_text()
+    assert f"repository-code: {url}\n" in Path("CITATION.cff").read_text()
+    colab = "colab.research.google.com/github/Owner/toy/blob/main/notebooks/toy/fitted.ipynb"
+    assert colab in page("notebooks/toy/fitted")
+    index = (SITE / "figures/_index.csv").read_text()
+    assert "https://owner.github.io/toy/book/figures.html#cite-toy-line" in index
+    edit("_config.yml", f"url: {url}.git", 'url: ""')
+    commands.text()
+    assert before == {path: path.read_bytes() for path in before}
+
+
+def test_an_address_that_colab_cannot_open_is_refused():
+    edit("_config.yml", 'url: ""', "url: git@example.org:toy")
+    assert_stops("must read https://github.com/OWNER/NAME")
+
+
+def test_a_citation_names_the_commit_and_only_an_unchanged_release():
+    def git(*arguments):
+        author = ["-c", "user.name=toy", "-c", "user.email=toy@example.org"]
+        return subprocess.check_output(["git", *author, *arguments], text=True).strip()
+
+    def entry(not_run=()):
+        exhibits = find_exhibits({FITTED: FITTED.read_committed()})
+        return catalogue(exhibits.values(), not_run).set_index("name").loc["toy-line"]
+
+    assert (entry()["commit"], entry()["seed"]) == ("unknown", "7")
+    git("init", "--quiet")
+    git("add", ".")
+    git("commit", "--quiet", "--message=First")
+    first = git("rev-parse", "--short=10", "HEAD")
+    edit("_config.yml", 'url: ""', "url: https://github.com/Owner/toy")
+    git("commit", "--quiet", "--all", "--message=Second")
+    git("tag", "v1")
+    assert entry()["commit"] == git("rev-parse", "--short=10", "HEAD")
+    assert entry([FITTED])["commit"] == first
+    [parsed] = parse_string(entry()["bibtex"], "bibtex").entries.values()
+    assert parsed.fields["url"] == "https://github.com/Owner/toy/releases/tag/v1"
+    edit("library/toylib.py", "0.25", "0.5")
+    assert entry()["commit"].endswith("with changes")
+    assert "releases" not in entry()["bibtex"]

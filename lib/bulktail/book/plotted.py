@@ -1,6 +1,6 @@
 """Reads the plotted numbers back from a figure, so that its CSV cannot differ from its picture."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,7 @@ from matplotlib import collections, colors, patches
 from matplotlib.axes import Axes
 from matplotlib.contour import ContourSet
 from matplotlib.figure import Figure
+from matplotlib.image import AxesImage
 from matplotlib.lines import Line2D
 
 # More points than this are a picture even in a PDF, which would otherwise be slow to open.
@@ -29,8 +30,14 @@ def plotted_numbers(fig: Figure, withhold: Collection[str] = ()) -> pd.DataFrame
     parts, seen = [], set()
     for number, ax in enumerate(panels, start=1):
         panel = f"{number}: {ax.get_title()}" if ax.get_title() else str(number)
-        axes = {"x_axis": ax.get_xlabel() or fig.get_supxlabel()}
-        axes["y_axis"] = ax.get_ylabel() or fig.get_supylabel()
+        across, up = (
+            ax.get_shared_x_axes().get_siblings(ax),
+            ax.get_shared_y_axes().get_siblings(ax),
+        )
+        axes = {
+            "x_axis": ax.get_xlabel() or _sole(map(Axes.get_xlabel, across)) or fig.get_supxlabel(),
+            "y_axis": ax.get_ylabel() or _sole(map(Axes.get_ylabel, up)) or fig.get_supylabel(),
+        }
         for place, artist in enumerate(_series(ax), start=1):
             name = _label(artist) or known.get(_look(artist)) or f"series {place}"
             seen.add(name)
@@ -43,6 +50,12 @@ def plotted_numbers(fig: Figure, withhold: Collection[str] = ()) -> pd.DataFrame
     order = ["panel", "x_axis", "y_axis", "series", "curve", "part", "x", "y", "z"]
     numbers = pd.concat(parts, ignore_index=True) if parts else pd.DataFrame()
     return numbers[[column for column in order if column in numbers]]
+
+
+def _sole(labels: Iterable[str]) -> str:
+    """The label of a shared axis, unless the panels label it differently."""
+    distinct = set(labels) - {""}
+    return distinct.pop() if len(distinct) == 1 else ""
 
 
 def _series(ax: Axes) -> list[Any]:
@@ -81,7 +94,17 @@ def _pieces(artist: Any, ax: Axes) -> Iterator[dict[str, Any]]:
         yield _points(np.asarray(artist.get_offsets()))
     elif isinstance(artist, collections.LineCollection):
         yield from (_points(segment, part="bar") for segment in artist.get_segments())
-    elif isinstance(artist, collections.PolyCollection):
+    elif isinstance(artist, AxesImage) and np.ndim(artist.get_array()) == 2:
+        heights = np.ma.asarray(artist.get_array(), float).filled(np.nan)
+        left, right, bottom, top = artist.get_extent()
+        first, last = (top, bottom) if artist.origin == "upper" else (bottom, top)
+        y, x = (np.indices(heights.shape).reshape(2, -1) + 0.5) / np.c_[list(heights.shape)]
+        yield {
+            "x": left + (right - left) * x,
+            "y": first + (last - first) * y,
+            "z": heights.ravel(),
+        }
+    elif isinstance(artist, collections.FillBetweenPolyCollection):
         for path in artist.get_paths():
             # A band's outline runs out along one edge and back along the other.
             one, other = np.split(np.asarray(path.vertices)[:-1], 2)
