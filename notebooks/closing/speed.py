@@ -25,8 +25,6 @@ if not importlib.util.find_spec("bulktail"):
     importlib.invalidate_caches()
 
 # %% tags=["hide-input"]
-from pathlib import Path
-
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
@@ -38,7 +36,7 @@ OURS = ("Lattice network", "Free network", "Network", "Our EV-GAN", "Default gen
 
 
 def stored(name):
-    return pd.read_json(Path(f"../../data/results/{name}_speed.json"), precise_float=True)
+    return pd.read_json(book.data_file(f"results/{name}_speed.json"), precise_float=True)
 
 
 def race(name):
@@ -61,7 +59,12 @@ def short(number):
     return f"{float(f'{number:.2g}'):,.10g}"
 
 
-def show(rows, **extra):
+def origin(*names):
+    last = max(stored(name)["seed"].max() for name in names)
+    return {"seed": f"0 to {last}" if last else 0, "study": " ".join(f"{n}_speed" for n in names)}
+
+
+def show(rows, study, caption, **extra):
     ranges = [
         short(r.work_seconds) + (f" ({short(r.min)} to {short(r.max)})" if r.min < r.max else "")
         for r in rows.itertuples()
@@ -71,17 +74,23 @@ def show(rows, **extra):
     for title, column in extra.items():
         table[title] = ["" if pd.isna(value) else short(value) for value in rows[column]]
     index = pd.Index(rows["work"].mask(rows["work"].duplicated(), ""), name="Problem")
-    book.table(table.set_axis(index) if rows["work"].nunique() > 1 else table.set_index("Method"))
+    book.table(
+        table.set_axis(index) if rows["work"].nunique() > 1 else table.set_index("Method"),
+        name=f"{study}-race",
+        caption=f"{caption} Seconds are on two cores: the median over seeds, and the range.",
+        data=rows[["work", "method", "setting", "error", "work_seconds", "min", "max"]].join(
+            rows[list(extra.values())]
+        ),
+        **origin(study),
+    )
 
 
 def curves(ax, rows):
-    colours = iter([style.ORANGE, style.GREEN, style.VERMILION, style.PURPLE])
-    for method, own in rows.groupby("method", sort=False):
-        own, colour = (
-            own.sort_values("error"),
-            style.BLUE if method in OURS else next(colours),
-        )
-        ax.loglog(own["work_seconds"], own["error"], "o-", ms=4, color=colour, label=method)
+    looks = dict.fromkeys(OURS, (style.OURS, "o-")) | {"Monte Carlo": (style.BASELINE, "s--")}
+    others = iter([(style.VERMILION, "^-"), (style.SKY, "v-"), (style.GREY, "D-")])
+    for method, own in rows.sort_values("error").groupby("method"):
+        colour, line = looks.get(method) or next(others)
+        ax.loglog(own["work_seconds"], own["error"], line, ms=4, color=colour, label=method)
     ax.set(xlabel="seconds")
 
 
@@ -99,7 +108,7 @@ scores = []
 def score(work, peer, target, measured):
     unit = 10 ** np.floor(np.log10(measured) - 1)
     verdict = "yes" if measured >= target else "**no**"
-    scores.append((work, peer, f"{target}", short(measured // unit * unit), verdict))
+    scores.append((work, peer, f"{target}", short(np.floor(measured / unit) * unit), verdict))
 
 
 duffing, last = race("duffing"), stored("duffing").iloc[-1]
@@ -122,22 +131,37 @@ print(", ".join(pd.concat([stored(name)["package"] for name in names]).dropna().
 (pinn,) = stored("deepxde").query("method == 'DeepXDE'").itertuples()
 fig, ax = plt.subplots(figsize=(7.5, 3.6))
 curves(ax, duffing)
-ax.loglog(*np.transpose(pinn.curve), color=style.BLACK, label="DeepXDE, one run")
+ax.loglog(*np.transpose(pinn.curve), color=style.SOURCE, label="DeepXDE, one run")
 ax.axhline(1e-3, color=style.GREY, lw=0.8, ls=":")
 ax.set(ylabel="$L^1$ error")
 ax.legend(loc="center left", bbox_to_anchor=(1, 0.5))
 book.figure(
     fig,
     "duffing-speed",
-    caption="""Error against time on the Duffing oscillator, on two cores, without compilation.
-    The dotted line is an error of $10^{-3}$.""",
+    caption="""Error against time for the density of the Duffing oscillator, on two cores and
+    without compilation. The error is the worst $L^1$ error at four times up to $t = 1$. Each point
+    is one setting of a method, and the dotted line is an error of $10^{-3}$.""",
     alt="""Curves on log axes. The lattice network and a purpose-written Fourier solver reach small
     errors soonest. DeepXDE takes longest.""",
+    **origin("duffing", "deepxde"),
 )
-show(duffing, Compiling="compile_seconds")
+show(
+    duffing,
+    "duffing",
+    """The Duffing oscillator's density by each method: the worst $L^1$ error at four times up to
+    $t = 1$. The setting is `tol`, the cells along an axis, or the paths.""",
+    Compiling="compile_seconds",
+)
 grids = min(time_to(duffing, peer, 1e-3) for peer in ("py-pde", "fplanck"))
 ours = time_to(duffing, "Lattice network", 1e-3)
 score("Duffing to $10^{-3}$", "The faster of py-pde and fplanck", 2, grids / ours)
+default = duffing.query("method == 'Lattice network' and setting == '0.002'").iloc[0]
+book.quote(
+    duffing_seconds=short(default["work_seconds"]),
+    duffing_ratio=short(grids / ours),
+    duffing_error=short(default["error"]),
+    fourier_ratio=short(ours / time_to(duffing, "Split-step Fourier", 1e-3)),
+)
 ours = time_to(race("deepxde"), "Lattice network", pinn.error)
 score(f"Duffing to DeepXDE's final {pinn.error:.1e}", "DeepXDE", 100, pinn.work_seconds / ours)
 
@@ -163,10 +187,12 @@ axes[0].legend()
 book.figure(
     fig,
     "fpcross-speed",
-    caption="Error against time for our default network and for fpcross, on two cores.",
-    alt="Three panels on log axes, each with a short curve for either method.",
+    caption="""The $L^1$ error of three joint densities against time on two cores, for our default
+    network and for the tensor-train solver fpcross. Each point is one setting.""",
+    alt="Three panels on log axes. In each, the network's points lie left of fpcross's.",
+    **origin("cross"),
 )
-show(cross)
+show(cross, "cross", "The $L^1$ error of three joint densities, by our network and by fpcross.")
 
 # %% [markdown]
 # Above that, the rival is Monte Carlo with a kernel estimate, given the time that the network took.
@@ -174,7 +200,13 @@ show(cross)
 
 # %% tags=["hide-input"]
 dimensions = race("dimensions")
-show(dimensions.assign(setting=""), Paths="paths")
+show(
+    dimensions.assign(setting=""),
+    "dimensions",
+    """Coupled Duffing oscillators at $t = 1$, by the free network and by Monte Carlo with a kernel
+    estimate: the $L^1$ error of the joint density in 4-D, and of the worst marginal in 10-D.""",
+    Paths="paths",
+)
 for work, rows in dimensions.groupby("work", sort=False):
     errors = rows.set_index("method")["error"]
     ratio = errors["Monte Carlo"] / errors["Free network"]
@@ -192,7 +224,15 @@ steps = 1000 * race("gradient").pivot_table(
     "work_seconds", ["work", "setting"], "method", sort=False
 )
 steps["Ratio"] = steps["Nested autograd"] / steps["Taylor series"]
-book.table(steps.map(short).rename_axis(["Network", "points"]))
+steps = steps.rename_axis(["Network", "points"])
+book.table(
+    steps.map(short),
+    name="gradient-race",
+    caption="""Milliseconds on two cores for one loss and gradient of Uy and Grigoriu's networks,
+    with derivatives carried forward as Taylor series or found by nested autograd.""",
+    data=steps,
+    **origin("gradient"),
+)
 for work, ratios in steps["Ratio"].groupby(level=0, sort=False):
     score(f"Loss and gradient, worst size: {work}", "Nested autograd", 3, ratios.min())
 
@@ -206,7 +246,15 @@ for work, ratios in steps["Ratio"].groupby(level=0, sort=False):
 runs = race("paths")
 paths = 1000 * runs.pivot_table("work_seconds", ["work", "setting"], "method", sort=False)
 paths["Ratio"] = paths.filter(like="torchsde").min(axis=1) / paths["simulate"]
-book.table(paths.map(short).rename_axis(["Equation", "paths"]))
+paths = paths.rename_axis(["Equation", "paths"])
+book.table(
+    paths.map(short),
+    name="paths-race",
+    caption="""Milliseconds on two cores to simulate paths with a weak error of 1%, by `simulate`
+    and by torchsde. The ratio is torchsde's best time over ours.""",
+    data=paths,
+    **origin("paths"),
+)
 score("Paths, worst case", "torchsde", 2, paths["Ratio"].min())
 
 # %% [markdown]
@@ -218,7 +266,12 @@ score("Paths, worst case", "torchsde", 2, paths["Ratio"].min())
 
 # %% tags=["hide-input"]
 evgan = race("evgan")
-show(evgan)
+show(
+    evgan,
+    "evgan",
+    """EV-GAN fitted to 10,000 Burr pairs by our trainer, and by a plain loop for the epochs given.
+    The error is the root-mean-square log error of three true quantiles.""",
+)
 ours, plain = evgan.iloc[0], evgan.iloc[-1]
 for method, errors in stored("evgan").query("setting != 10").groupby("method")["error"]:
     print(f"{method}, error by seed:", ", ".join(map(short, errors)))
@@ -233,7 +286,14 @@ score("EV-GAN fit", "A plain loop of 100 epochs", 10, plain["work_seconds"] / ou
 
 # %% tags=["hide-input"]
 generators = race("generator")
-show(generators, Drawing="draw_seconds")
+show(
+    generators,
+    "generator",
+    """A fit to 10,000 rows of $D$ columns, then a million draws, by the default generator and by
+    Pareto margins (POT) with a vine of the trees given. The error is the relative error of the
+    chance that two columns both pass their 99% points.""",
+    Drawing="draw_seconds",
+)
 for work, rows in generators.groupby("work", sort=False):
     ours, vines = rows.iloc[0], rows.iloc[1:]
     if work == "D = 6":
@@ -244,18 +304,24 @@ for work, rows in generators.groupby("work", sort=False):
 
 # %% [markdown]
 # ## The score
-#
-# Each figure is the peer's time over ours, unless its row says otherwise, and is rounded down.
 
 # %% tags=["hide-input"]
 table = pd.DataFrame(scores, columns=["Work", "Peer", "Our aim", "Measured", "Met"])
-book.table(table.set_index("Work"))
+book.table(
+    table.set_index("Work"),
+    name="speed-score",
+    caption="""Our speed beside each peer's on two cores, at equal error: the peer's time over
+    ours, unless the row says otherwise, rounded down.""",
+    **origin(
+        "duffing", "deepxde", "cross", "dimensions", "gradient", "paths", "evgan", "generator"
+    ),
+)
 
 # %% [markdown]
 # ## Where we lose
 #
-# - **A solver written for one equation** is about a hundred times quicker than the network, which
-#   is told nothing about it.
+# - **A solver written for one equation** is <data value="fourier_ratio">99</data> times quicker
+#   than the network, which is told nothing about it.
 # - **In ten dimensions, Monte Carlo gives better marginals** in the same time. A marginal is a
 #   one-dimensional density however large the system, and there a kernel estimate is good. The
 #   network buys a joint density, and a law at every time.
@@ -285,7 +351,15 @@ groups = calls.groupby("call", sort=False)
 table = calls.assign(place=groups.cumcount()).pivot(index="call", columns="place", values="cell")
 table = table.loc[calls["call"].unique()].fillna("")
 table.columns = ["Small", "Usual", "Ten times"]
-book.table(table.assign(MB=groups["megabytes"].max()).rename_axis("Call"))
+book.table(
+    table.assign(MB=groups["megabytes"].max()).rename_axis("Call"),
+    name="call-times",
+    caption="""The time of each public call on two cores, at three sizes of input, and the most
+    memory that it took beyond its input and output.""",
+    data=calls[["call", "size", "work_seconds", "first_seconds", "megabytes"]],
+    seed=0,
+    study="calls_speed",
+)
 
 # %% [markdown]
 # AKE counts the rows below each row. With two columns that is a sort. With more, its time grows as
@@ -297,22 +371,22 @@ book.table(table.assign(MB=groups["megabytes"].max()).rename_axis("Call"))
 # GPU, that tensors stay on their device. Some work is on the CPU in any case: the default
 # generator's margins, and paths with jumps or with steps of `simulate`'s own choice.
 #
-# {doc}`/book/status` gives
-# the time and device of each chapter, and {doc}`/book/contributing` says how to spread a study over
-# a cluster.
+# {doc}`/book/status` gives the time and device of each chapter, and {doc}`/book/contributing` says
+# how to spread a study over a cluster.
 #
 # ## Exercises
 #
-# 1. Monte Carlo's error in {numref}`duffing-speed` halves when its time grows tenfold. Why so
-# slowly?
-# 2. How much longer does py-pde need for a tenth of the error?
+# **1.** Why does Monte Carlo's error in {numref}`duffing-speed` fall so slowly with its time?
 #
-# ```{dropdown} Solutions
-# 1. A kernel estimate in $d$ dimensions has error $n^{-2/(d+4)}$ at its best bandwidth. With $d =
-# 2$,
-#    ten times the paths divide it by $10^{1/3}$, which is 2.15.
-# 2. Its error falls as the square of the cell's width, so it needs $\sqrt{10}$ times the cells
-# along
-#    each of two axes. Stability then asks for between $\sqrt{10}$ and 10 times the steps: 30 to 100
-#    times the work in all.
+# ```{dropdown} Solution
+# A kernel estimate in $d$ dimensions has error $n^{-2/(d+4)}$ at its best bandwidth. With $d = 2$,
+# ten times the paths divide it by only $10^{1/3}$, which is 2.15.
+# ```
+#
+# **2.** How much longer does py-pde need for a tenth of the error?
+#
+# ```{dropdown} Solution
+# Its error falls as the square of the cell's width, so it needs $\sqrt{10}$ times the cells along
+# each of two axes. Stability then asks for between $\sqrt{10}$ and 10 times the steps: 30 to 100
+# times the work in all.
 # ```
