@@ -17,20 +17,35 @@ parse:
 bibtex_bibfiles: [book/references.bib]
 
 sphinx:
-  extra_extensions: [sphinx-mathjax-offline]
   config:
+    # The whole list, since jupyter-book's own has sphinx_thebe, whose script fails on every page.
+    extensions:
+      - jupyter_book
+      - myst_nb
+      - sphinx-mathjax-offline
+      - sphinx_book_theme
+      - sphinx_comments
+      - sphinx_copybutton
+      - sphinx_design
+      - sphinx_external_toc
+      - sphinx_togglebutton
+      - sphinxcontrib.bibtex
     bibtex_default_style: plain
     bibtex_reference_style: author_year
     html_static_path: [book/static]
     html_extra_path: [generated/downloads]
     html_css_files: [book.css]
+    html_context: {default_mode: auto}
     # This replaces what jupyter-book would derive from `html`, `repository` and `launch_buttons`.
     html_theme_options:
       extra_footer: Text and figures are under CC BY 4.0, and code under the MIT licence.
       home_page_in_toc: true
       # The sidebar has a search box already.
       navbar_persistent: []
+      use_fullscreen_button: false
     myst_heading_anchors: 3
+    nb_code_prompt_hide: Hide the code
+    nb_code_prompt_show: Show the code
     nb_merge_streams: true
     # Captions and tables arrive as Markdown outputs, with formulas and references in them.
     nb_render_markdown_format: myst

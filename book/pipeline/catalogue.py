@@ -5,6 +5,7 @@ import re
 import subprocess
 from collections.abc import Collection, Iterable
 from datetime import UTC, datetime
+from html import escape
 from pathlib import Path
 
 import pandas as pd
@@ -58,12 +59,21 @@ def catalogue_page(entries: pd.DataFrame, exhibits: dict[str, Exhibit]) -> str:
         }
         lines += [
             f"(cite-{entry.name})=\n::::{{div}} exhibit",
-            f"{{numref}}`{entry.name}`, **`{entry.name}`**. {entry.caption}",
+            _thumbnail(exhibit),
+            f"**{{numref}}`{entry.name}`** `{entry.name}`",
+            entry.caption,
             "\n".join(f"- **{heading}:** {text}" for heading, text in facts.items() if text),
             f'<p class="downloads">{exhibit.download_links("../")}</p>',
             f":::{{dropdown}} BibTeX\n```bibtex\n{entry.bibtex}\n```\n:::\n::::",
         ]
     return "\n\n".join(lines) + "\n"
+
+
+def _thumbnail(exhibit: Exhibit) -> str:
+    picture = f"../figures/{exhibit.name}.png"
+    alt = escape(exhibit.facts.get("alt", f"The table {exhibit.name}"))
+    image = f'<img src="{picture}" alt="{alt}" loading="lazy">'
+    return f'<div class="thumbnail"><a href="{picture}">{image}</a></div>'
 
 
 def _study_command(study: str) -> str:

@@ -24,17 +24,22 @@ def scorecard_page(claims: pd.DataFrame) -> str:
     lines = []
     for work, own in claims.groupby("work", sort=False):
         counts = own["verdict"].value_counts()
-        tally = "; ".join(f"{verdict}, {count}" for verdict, count in counts.items())
-        lines += [f"## {{cite:t}}`{work}`\n", f"Verdicts: {tally}.\n"]
+        tally = " ".join(_badge(verdict, f": {count}") for verdict, count in counts.items())
+        lines += [f"## {{cite:t}}`{work}`\n", f"Verdicts: {tally}\n"]
         lines += ["~~~{list-table}\n:header-rows: 1\n:class: scorecard\n:widths: 27 18 20 35\n"]
         rows = [("Claim", "Published", "Ours", "Verdict")]
         for claim in own.itertuples():
             statement = f"{claim.statement} ({{doc}}`chapter </{claim.page}>`)"
-            verdict = f"**{claim.verdict.capitalize()}.** {claim.why}"
+            verdict = f"{_badge(claim.verdict)} {claim.why}"
             rows.append((statement, claim.published, claim.ours, verdict))
         lines += ["* " + "\n  ".join(f"- {_inline(cell)}" for cell in row) for row in rows]
         lines.append("~~~\n")
     return "\n".join(lines)
+
+
+def _badge(verdict: str, suffix: str = "") -> str:
+    kind = verdict.replace(" ", "-")
+    return f'<strong class="verdict {kind}">{verdict.capitalize()}{suffix}</strong>'
 
 
 def _inline(text: str) -> str:
