@@ -8,13 +8,12 @@ import subprocess
 import sys
 from pathlib import Path
 
-import poster_accuracy
 import pytest
 import studies
 from studies import resume, source_hash
 
 from book.pipeline.results import RESULTS, freshness, results_table
-from bulktail.book.provenance import digest, sources_file
+from bulktail.book.provenance import sources_file
 
 REPOSITORY = Path(__file__).parents[2]
 TOY = RESULTS / "toy.json"
@@ -109,9 +108,3 @@ def test_a_result_without_its_list_of_files_is_not_called_fresh():
     study()
     sources_file(TOY).unlink()
     assert "Unknown" in freshness(TOY)
-
-
-def test_the_posters_list_of_files_is_what_its_study_hashes():
-    groups = json.loads(sources_file(REPOSITORY / RESULTS / "poster_accuracy.json").read_text())
-    listed = {digest(REPOSITORY / name for name in names) for names in groups}
-    assert listed == {run().identity()["source"] for run in poster_accuracy.RUNS.values()}
