@@ -19,6 +19,7 @@ dependencies:
   - sympy=1.14
   - tqdm>=4.66
   # The book
+  - beautifulsoup4
   - ipykernel
   - jupyter-book>=1.0.4,<2
   - jupytext
@@ -39,6 +40,7 @@ dependencies:
       # conda-forge lacks these, or has only old releases for this Python.
       - arch==9.0.0
       - playwright==1.66.1
+      - pypdf==7.4.2
       - pyvinecopulib==1.0.1
       - sphinx-mathjax-offline==0.0.2
       - --editable=.

@@ -2,6 +2,7 @@
 
 import argparse
 import sys
+from pathlib import Path
 
 from book.pipeline import BookError, commands
 
@@ -9,16 +10,19 @@ from book.pipeline import BookError, commands
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m book.pipeline")
     subparsers = parser.add_subparsers(required=True)
-    for name in ("book", "refresh", "text", "figure", "preview", "data", "archive"):
+    names = ("book", "browse", "pdf", "refresh", "text", "figure", "preview", "data", "archive")
+    for name in names:
         command = getattr(commands, name)
         subparser = subparsers.add_parser(name, help=command.__doc__)
         subparser.set_defaults(command=command)
-        if name in ("book", "refresh"):
+        if name in ("book", "pdf", "refresh"):
             subparser.add_argument("--jobs", type=_jobs, help="notebooks at once; one a core")
         if name in ("refresh", "text"):
             subparser.add_argument("names", nargs="*", help="notebooks; all if none is named")
         if name == "book":
             subparser.add_argument("--complete", action="store_true", help="skip no notebook")
+        if name == "browse":
+            subparser.add_argument("--site", type=Path, default=commands.SITE, help="a built book")
         if name == "figure":
             subparser.add_argument("name", help="as the index of figures gives it")
     arguments = vars(parser.parse_args())

@@ -12,17 +12,21 @@ import pooch
 from nbformat import NotebookNode
 
 from book.pipeline import BookError
+from book.pipeline.browser import find_chromium
+from book.pipeline.browser_checks import find_faults
 from book.pipeline.chapter import Chapter, find_chapters
 from book.pipeline.execute import compare, run
 from book.pipeline.exhibits import find_exhibits
 from book.pipeline.html import build_html
 from book.pipeline.parallel import side_by_side
+from book.pipeline.pdf import write_pdf
 from book.pipeline.results import RESULTS
 from book.pipeline.text import carry_over, check_text, write_text
 from bulktail.book.data import RAW, SOURCE, download_indices, index_files, read_checksums
 
 SITE = Path("_build", "html")
 PREVIEW = Path("_build", "preview")
+PDF = Path("_build", "bulk-and-tail.pdf")
 FIGURES = Path("_build", "figures")
 ARCHIVE = Path("_build", "figures-and-numbers.zip")
 CHECKSUMS = Path("data", "indices.sha256")
@@ -32,6 +36,7 @@ def book(jobs: int | None = None, complete: bool = False) -> None:
     """Run and check every notebook, and only then build the HTML from that run."""
     # An older site must not outlive a failed check.
     shutil.rmtree(SITE, ignore_errors=True)
+    PDF.unlink(missing_ok=True)
     chapters = find_chapters()
     for chapter in chapters:
         chapter.check_committed()
@@ -46,6 +51,25 @@ def book(jobs: int | None = None, complete: bool = False) -> None:
     for chapter, reason in not_run.items():
         _say(f"Not rerun, published from its committed outputs: {chapter.source} ({reason})")
     _say(f"The book is at {SITE / 'index.html'}")
+
+
+def browse(site: Path = SITE) -> None:
+    """Check every page of the built book in Chromium."""
+    if not (site / "index.html").is_file():
+        raise BookError(f"there is no built book in {site}: run `make book` first")
+    if faults := find_faults(site):
+        lines = [f"{page}: {fault}" for page, found in faults.items() for fault in found]
+        raise BookError("\n".join([f"the pages in {site} have faults:", *lines]))
+    _say(f"The pages in {site} pass every check")
+
+
+def pdf(jobs: int | None = None) -> None:
+    """Print the checked book as one PDF, building it first unless it is up to date."""
+    find_chromium()  # Better to learn of it before the notebooks run.
+    if not _site_is_current():
+        book(jobs)
+    write_pdf(SITE, PDF)
+    _say(f"Wrote {PDF}")
 
 
 def refresh(names: Sequence[str] = (), jobs: int | None = None) -> None:
@@ -151,6 +175,16 @@ def _check_indices() -> None:
                 f"{path} is not the file that the book's numbers come from: its checksum "
                 f"differs from the one in {CHECKSUMS}. `make data` downloads the right one"
             )
+
+
+def _site_is_current() -> bool:
+    if not (SITE / "index.html").is_file():
+        return False
+    built = (SITE / "index.html").stat().st_mtime
+    folders = ("benchmarks", "book", "data", "lib", "notebooks")
+    sources = [*Path().glob("_*.yml"), *(f for top in folders for f in Path(top).rglob("*"))]
+    files = (file for file in sources if file.is_file() and "__pycache__" not in file.parts)
+    return all(file.stat().st_mtime <= built for file in files)
 
 
 def _committed() -> dict[Chapter, NotebookNode]:
