@@ -1,3 +1,5 @@
+import tracemalloc
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -61,3 +63,16 @@ def test_burr_pairs_have_scipys_margins_and_gumbels_copula(gamma, mu):
     for u, v in [(0.2, 0.3), (0.5, 0.9), (0.95, 0.95)]:
         copula = np.exp(-(((-np.log(u)) ** mu + (-np.log(v)) ** mu) ** (1 / mu)))
         assert (ranks < [u, v]).all(axis=1).mean() == pytest.approx(copula, abs=0.008)
+
+
+@pytest.mark.parametrize("shape", [(400_000, 9), (900, 4000)])
+def test_a_large_table_is_read_in_place_a_few_columns_at_a_time(shape):
+    values = 1 + np.random.default_rng(0).pareto(2, shape)
+    values.flags.writeable = False
+    tracemalloc.start()
+    index = bt.tail_index(values, "hill", 0.99)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < values.nbytes / 2
+    logs = np.log(np.sort(values, axis=0)[-(shape[0] // 100) - 1 :])
+    np.testing.assert_allclose(index, logs[1:].mean(axis=0) - logs[0])

@@ -53,8 +53,13 @@ class Layout:
         return cls(labels, saved["flat"])
 
 
-def as_matrix(data: Data, name: str = "data", gaps: bool = False) -> tuple[np.ndarray, Layout]:
-    """`data` as finite float64 rows. Missing values pass, as NaN, only with `gaps`."""
+def as_matrix(
+    data: Data, name: str = "data", gaps: bool = False, copy: bool = True
+) -> tuple[np.ndarray, Layout]:
+    """`data` as finite float64 rows. Missing values pass, as NaN, only with `gaps`.
+
+    Without `copy`, the rows may be the caller's own memory, and are only to be read.
+    """
     if isinstance(data, pd.DataFrame):
         frame, layout = data, Layout(data.columns.copy(), flat=False)
     elif isinstance(data, pd.Series):
@@ -67,7 +72,7 @@ def as_matrix(data: Data, name: str = "data", gaps: bool = False) -> tuple[np.nd
                 f"{name} must be a table with a row for each observation, or one column; "
                 f"this {type(data).__name__} has shape {array.shape}"
             )
-        frame, layout = pd.DataFrame(array), Layout(None, flat=array.ndim == 1)
+        frame, layout = pd.DataFrame(array, copy=False), Layout(None, flat=array.ndim == 1)
     if frame.empty:
         raise ValueError(f"{name} is empty: its shape is {frame.shape}")
     frame = frame.infer_objects()
@@ -77,15 +82,16 @@ def as_matrix(data: Data, name: str = "data", gaps: bool = False) -> tuple[np.nd
                 f"{layout.column(position)} of {name} holds {dtype} values, not real numbers: "
                 "leave it out, or convert it with pandas.to_numeric"
             )
-    values = np.array(frame.to_numpy(dtype=float, na_value=np.nan), order="C")
-    unusable = np.isinf(values) if gaps else ~np.isfinite(values)
-    if unusable.any():
+    values = frame.to_numpy(dtype=float, na_value=np.nan)
+    usable = ~np.isinf(values) if gaps else np.isfinite(values)
+    if not usable.all():
+        unusable = ~usable
         row, position = np.argwhere(unusable)[0]
         raise ValueError(
             f"{layout.column(position)} of {name} has {unusable[:, position].sum()} missing or "
             f"infinite values, the first in row {frame.index[row]}: drop or correct those rows"
         )
-    return values, layout
+    return (values.copy(order="C") if copy else values), layout
 
 
 def _label_to_json(label: object) -> Any:

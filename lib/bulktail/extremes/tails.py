@@ -10,6 +10,8 @@ from scipy.special import gammaincinv
 
 from bulktail.extremes.tables import Data, Layout, as_matrix
 
+_VALUES_AT_ONCE = 2**20
+
 
 def tail_index(
     data: Data, method: str = "qq", level: float = 0.95, confidence: float | None = None
@@ -24,7 +26,7 @@ def tail_index(
     if method not in ("qq", "hill"):
         raise ValueError(f"method must be 'qq' or 'hill', not {method!r}")
     check_confidence(confidence)
-    values, layout = as_matrix(data)
+    values, layout = as_matrix(data, copy=False)
     k = _tail_size(len(values), level)
     if method == "hill":
         logs = _largest_logs(values, k + 1, layout)
@@ -63,7 +65,7 @@ def one_per_column(index: np.ndarray, layout: Layout, name: str = "tail index") 
 
 def log_qq(data: Data, level: float = 0.95) -> tuple[np.ndarray, Any]:
     """The log quantile-quantile plot: log((n + 1) / i), and the log of the i-th largest values."""
-    values, layout = as_matrix(data)
+    values, layout = as_matrix(data, copy=False)
     k = _tail_size(len(values), level)
     return _plotting_positions(len(values), k), layout.wrap(_largest_logs(values, k, layout))
 
@@ -86,7 +88,11 @@ def _plotting_positions(rows: int, k: int) -> np.ndarray:
 
 
 def _largest_logs(values: np.ndarray, count: int, layout: Layout) -> np.ndarray:
-    largest = np.sort(np.partition(values, -count, axis=0)[-count:], axis=0)[::-1]
+    # A partition copies what it is given: here one long column, or a few short ones.
+    largest, step = np.empty((count, values.shape[1])), max(1, _VALUES_AT_ONCE // len(values))
+    for first in range(0, values.shape[1], step):
+        some = np.s_[:, first : first + step]
+        largest[some] = np.sort(np.partition(values[some], -count, axis=0)[-count:], axis=0)[::-1]
     if (largest[-1] <= 0).any():
         position = int(np.argmax(largest[-1] <= 0))
         raise ValueError(
