@@ -30,9 +30,9 @@ from bulktail.storage import SavedModel, read_model, write_model
 CHECKPOINTS = RESULTS.parents[1] / "build" / "checkpoints"
 SEED, FRESH_SEED = 0, 1
 VERHULST_FREQUENCIES = np.linspace(0, 10, 201)
-SOURCE = source_hash(
-    [Path(__file__), Path(poster_opening.__file__), *LIBRARY.glob("densities/mlp/*.py")]
-)
+_ONLY_FOR_SOLVE = {"domain", "fitter", "walled_loss"}
+_TRAINING = [f for f in LIBRARY.glob("densities/mlp/*.py") if f.stem not in _ONLY_FOR_SOLVE]
+SOURCE = source_hash([Path(__file__), Path(poster_opening.__file__), *_TRAINING])
 
 
 def saved(name: str) -> SavedModel:
@@ -77,6 +77,20 @@ class SecondRun(Run):
 
 
 RUNS: dict[str, Callable[[], Run]] = {
+    "verhulst_first": lambda: WaveRun(
+        ChfLoss(verhulst().sde, [[0, 18], [0, 1]]),
+        [100] * 4,
+        0.3,
+        [10.0, 6.0],
+        Schedule(72_000, 128, 3e-3, Emphasis(start=5000, bulk=100, early=2.2, edges=0.3)),
+    ),
+    "verhulst": lambda: SecondRun(
+        poster_opening.OpeningChfLoss(verhulst().sde, [[0, 26], [0, 1]], 18 / 26, (0.25, 0.6)),
+        [100] * 4,
+        0.3,
+        [10.0, 6.0],
+        Schedule(56_000, 128, 1.2e-3, Emphasis(start=5000, bulk=100, early=1.6, edges=0.2)),
+    ),
     "duffing_pdf": lambda: Run(
         PdfLoss(duffing().sde, [[-4, 4], [-8, 8], [0, 1]]),
         [50] * 6,
@@ -90,20 +104,6 @@ RUNS: dict[str, Callable[[], Run]] = {
         1.0,
         1.5,
         Schedule(12_000, 256, 4e-3, Emphasis(start=10, early=1.2, edges=0.3)),
-    ),
-    "verhulst_first": lambda: WaveRun(
-        ChfLoss(verhulst().sde, [[0, 16], [0, 1]]),
-        [100] * 4,
-        0.3,
-        [9.0, 6.0],
-        Schedule(36_000, 128, 3e-3, Emphasis(start=5000, bulk=100, early=2.2, edges=0.3)),
-    ),
-    "verhulst": lambda: SecondRun(
-        poster_opening.OpeningChfLoss(verhulst().sde, [[0, 26], [0, 1]], 16 / 26, (0.25, 0.6)),
-        [100] * 4,
-        0.3,
-        [9.0, 6.0],
-        Schedule(40_000, 128, 1.2e-3, Emphasis(start=5000, bulk=100, early=1.6, edges=0.2)),
     ),
 }
 
@@ -174,7 +174,7 @@ def measure_optimiser(optimiser: str, seed: int) -> Record:
         short = replace(run.schedule, steps=4_000, emphasis=Emphasis())
         trained, seconds = train(run.start(), run.loss, short, seed)
     else:
-        trained, seconds = train_adam_lbfgs(run.start(), run.loss, 2_000, 400, 1_000, seed)
+        trained, seconds = train_adam_lbfgs(run.start(), run.loss, 2_000, 300, 600, seed)
     return {"loss": run.loss.measure(trained, seed=FRESH_SEED), "training_seconds": seconds}
 
 
