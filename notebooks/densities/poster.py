@@ -275,9 +275,10 @@ assert loss < 1e-2
 book.trained(f"600 steps of SOAP reach a loss of {loss:.1e} in {seconds:.0f} CPU seconds.")
 
 # %% tags=["hide-input"]
-study = json.loads((results / "poster_accuracy.json").read_text())
-race = pd.DataFrame(study["optimisers"]).set_index("optimiser").rename_axis("Optimiser")
-book.table(race[["seconds", "total"]].set_axis(["CPU seconds", "Loss"], axis=1), ".2g")
+study = json.loads((results / "poster_optimisers.json").read_text())
+race = pd.json_normalize(study).set_index("optimiser").rename_axis("Optimiser")
+race = race[["training_seconds", "loss.total"]]
+book.table(race.set_axis(["CPU seconds", "Loss"], axis=1), ".2g")
 
 # %% [markdown]
 # ## Things to try
