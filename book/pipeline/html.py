@@ -12,7 +12,7 @@ from nbformat import NotebookNode
 
 from book.pipeline import BookError
 from book.pipeline.chapter import Chapter
-from book.pipeline.stage import lay_out
+from book.pipeline.stage import DOWNLOADS, lay_out
 
 
 def build_html(
@@ -39,6 +39,8 @@ def build_html(
         if kept:
             shutil.rmtree(target, ignore_errors=True)
             shutil.copytree(site, target)
+            # Sphinx has written its own copies of the notebooks over the readers'.
+            shutil.copytree(stage / DOWNLOADS, target, dirs_exist_ok=True)
     if result.returncode or not finished:
         report = result.stderr.replace(f"{stage}{os.sep}", "")
         if finished:
