@@ -23,6 +23,7 @@ sphinx:
       - jupyter_book
       - myst_nb
       - sphinx-mathjax-offline
+      - sphinx.ext.autodoc
       - sphinx_book_theme
       - sphinx_comments
       - sphinx_copybutton
@@ -30,11 +31,18 @@ sphinx:
       - sphinx_external_toc
       - sphinx_togglebutton
       - sphinxcontrib.bibtex
+    # The API reference explains arguments in words, and its docstrings quote code as Markdown does.
+    add_module_names: false
+    autodoc_preserve_defaults: true
+    autodoc_typehints: none
+    default_role: literal
+    copybutton_prompt_is_regexp: true
+    copybutton_prompt_text: '>>> |\.\.\. '
     bibtex_default_style: plain
     bibtex_reference_style: author_year
     html_static_path: [book/static]
     html_extra_path: [generated/downloads]
-    html_css_files: [book.css]
+    html_css_files: [book.css, api.css]
     html_context: {default_mode: auto}
     # This replaces what jupyter-book would derive from `html`, `repository` and `launch_buttons`.
     html_theme_options:
