@@ -224,6 +224,14 @@ def test_wide_and_long_files_give_a_column_for_each_asset(write, text):
     np.testing.assert_array_equal(prices, [[1.5, np.nan], [2, 3]])
 
 
+@pytest.mark.parametrize("other", ["NESTLÉ", "Nestlé.", "Nestle\N{COMBINING ACUTE ACCENT}"])
+def test_two_spellings_do_not_split_an_asset_unless_both_are_quoted_on_one_day(write, other):
+    text = f"Date,Ticker,Close\n2020-01-02,Nestlé,1\n2020-01-02,B,2\n2020-01-03,{other},3\n"
+    with pytest.raises(ValueError, match=r"line 4.*another spelling of 'Nestlé'"):
+        bt.read_prices(write(text))
+    assert list(bt.read_prices(write(text.replace("-03", "-02")))) == ["Nestlé", "B", other]
+
+
 def test_an_asset_that_starts_late_is_kept(write):
     days = pd.date_range("2020-01-01", periods=300, name="Date")
     frame = pd.DataFrame({"A": 1.5, "B": [np.nan] * 299 + [2.5], "Note": [""] * 299 + ["x"]}, days)

@@ -7,7 +7,6 @@ from contextlib import contextmanager
 from itertools import islice
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from bulktail.extremes.files.header import holds_values, kinds_of
@@ -33,12 +32,12 @@ class TextFile:
 
     def body(self, start: int, text_columns: list[int], decimal: str | None) -> pd.DataFrame:
         """The lines from `start`. Given `decimal`, a column of plain numbers comes as numbers."""
-        width, skipped = self.head.shape[1], {*range(1, start), *self.source.skip_lines}
+        width, skipped = self.head.shape[1], list(self.source.skip_lines)
         numeric = [k for k in range(width) if decimal and k not in text_columns]
         cells = self._read(
             self.separator,
             width,
-            skiprows={line - 1 for line in skipped},
+            skiprows={*range(start - 1), *(line - 1 for line in skipped)},
             nrows=MAX_CELLS // width + 1,
             dtype={k: object for k in range(width) if k not in numeric},
             na_values=dict.fromkeys(numeric, MISSING),
@@ -46,8 +45,8 @@ class TextFile:
         )
         if cells.size > MAX_CELLS:
             self.source.refuse(f"it has more than {MAX_CELLS:,} cells, the most that are read")
-        lines = np.arange(1, len(cells) + len(skipped) + 1)
-        return cells.set_axis(lines[~np.isin(lines, list(skipped))][: len(cells)])
+        lines = pd.RangeIndex(start, start + len(cells) + len(skipped)).difference(skipped)
+        return cells.set_axis(lines[: len(cells)])
 
     def _find_separator(self) -> str:
         """Commas come last, since numbers and dates have commas in them."""
@@ -56,7 +55,7 @@ class TextFile:
             marked = [k for k, line in enumerate(self.lines, start=1) if mark in line]
             kinds = kinds_of(self._split(mark)) if marked else pd.DataFrame()
             rows[mark] = holds_values(kinds[kinds.index.isin(marked)]).sum()
-        words = [line for line in self.lines if line.strip() and not is_number(line.strip())]
+        words = [line for line in self.lines if line.strip() and not is_number(line)]
         if words and not any("," in line for line in words) and not rows["\t"] + rows["|"]:
             return ";"  # One column, under a heading: any comma is part of a number.
         return next((mark for mark in rows if 2 * rows[mark] > max(rows.values())), ",")
@@ -110,10 +109,7 @@ class Workbook:
         self.head = self.cells[: _HEAD + (source.header or 0)]
 
     def body(self, start: int, text_columns: list[int], decimal: str | None) -> pd.DataFrame:
-        cells = self.cells.loc[start:].copy()
-        for k in text_columns:
-            cells[k] = cells[k].map(str).astype(object)
-        return cells
+        return self.cells.loc[start:].astype(dict.fromkeys(text_columns, str)).astype(object)
 
 
 def open_cells(source: Source) -> TextFile | Workbook:

@@ -2,20 +2,19 @@
 
 import re
 import unicodedata
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from bulktail.extremes.files.dates import is_date
-from bulktail.extremes.files.numbers import DASHES, is_missing, is_number
+from bulktail.extremes.files.numbers import ANY_CASE_MISSING, DASHES, is_number
 from bulktail.extremes.files.source import Source
 
 EMPTY, GAP, TEXT, NUMBER, DATE = range(5)
 
 
-@dataclass(frozen=True)
-class Header:
+class Header(NamedTuple):
     lines: list[int]
     headings: list[tuple[str, ...]]  # For each column, its cell on each line of the header.
     kinds: list[int]
@@ -38,7 +37,7 @@ def kinds_of(cells: pd.DataFrame) -> pd.DataFrame:
 
 def _kind(cell: object) -> int:
     text = str(cell).strip()
-    if is_missing(text) or text in DASHES:
+    if text.lower() in ANY_CASE_MISSING or text in DASHES:
         return GAP if text else EMPTY
     return NUMBER if is_number(text) else DATE if is_date(text) else TEXT
 
@@ -49,7 +48,7 @@ def holds_values(kinds: pd.DataFrame) -> pd.Series:
 
 def find_header(source: Source, head: pd.DataFrame) -> Header:
     """The fullest line above the first one that looks like the rest of the table."""
-    kinds = kinds_of(head)
+    kinds, head = kinds_of(head), head.map(lambda cell: " ".join(str(cell).split()))
     rows = kinds[holds_values(kinds) & (kinds.index > (source.header or 0))]
     if rows.empty:
         source.refuse(
@@ -61,10 +60,10 @@ def find_header(source: Source, head: pd.DataFrame) -> Header:
         lines = _header_lines(source, head, kinds, usual)
     else:
         lines = [source.header] if source.header in head.index else []
-    text = head.loc[lines[:2]].map(lambda cell: " ".join(str(cell).split()))
+    text = head.loc[lines[:2]].astype(object)
     if len(text) == 2:  # A merged cell gives its text only once.
         text.iloc[0] = text.iloc[0].mask((text.iloc[0] == "") & (text.iloc[1] != "")).ffill()
-        index = head.loc[lines[2]].map(lambda cell: str(cell).strip())
+        index = head.loc[lines[2]]
         text.loc[lines[0], index != ""], text.loc[lines[1], index != ""] = "", max(index)
     return Header(lines, [tuple(filter(None, text[k])) for k in text], usual.tolist())
 
@@ -88,11 +87,9 @@ def _header_lines(
     # A line with a date in its place is data, however bad its other cells.
     above = above[(above == TEXT).any(axis=1) & ~(above.loc[:, usual == DATE] == DATE).any(axis=1)]
     if above.empty:
-        cells = head.loc[first].map(lambda cell: str(cell).strip())
-        if all(cell.isdigit() and not is_date(cell) for cell in cells if cell):
-            source.refuse(
-                f"these could be headings or data: pass header={first}, or header=0 for none", first
-            )
+        if all(cell.isdigit() and not is_date(cell) for cell in head.loc[first] if cell):
+            why = f"these could be headings or data: pass header={first}, or header=0 for none"
+            source.refuse(why, first)
         return []
     filled = (above > EMPTY).sum(axis=1)
     # pandas and yfinance write two lines of headings, then a line that names only the index.
@@ -102,7 +99,7 @@ def _header_lines(
     texts = (above == TEXT).sum(axis=1)
     line = max(above.index, key=lambda line: (filled[line], texts[line], line))
     # Under a heading, a first row such as "about 5" or "#VALUE!" would pass for the heading.
-    suspect = all(re.search(r"\d|^#", str(cell)) for cell in head.loc[line, usual == NUMBER])
+    suspect = all(re.search(r"\d|^#", cell) for cell in head.loc[line, usual == NUMBER])
     if suspect and filled.get(line - 1) == filled[line]:
         why = f"these could be headings or data: pass header={line} or header={line - 1}"
         source.refuse(why, line)

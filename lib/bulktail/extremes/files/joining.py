@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from bulktail.extremes.files.cells import check_width
+from bulktail.extremes.files.header import words
 from bulktail.extremes.files.sheet import Sheet
 
 
@@ -18,27 +19,35 @@ class Column(NamedTuple):
 
 def split_assets(sheet: Sheet, numbers: pd.DataFrame) -> list[tuple[str, int, pd.Series]]:
     """Name, position and numbers of each column; in a long file, of each asset's rows."""
-    if sheet.asset is not None:
-        assets = sheet.column(sheet.asset)
-        codes, labels = pd.factorize(assets.to_numpy())
-        of_label, names = pd.factorize(pd.Index([label.strip() for label in labels]))
-        if len(set(names) - {""}) > 1:
-            check_width(sheet.source, len(names) * numbers.shape[1])
-            if "" in names:
-                why = "names no asset: fill it in, or pass skip_lines=[{line}]"
-                sheet.source.refuse_first(assets, assets.str.strip() == "", why)
-            return [
-                (names[code] + (f" {sheet.names[k]}" if rows.shape[1] > 1 else ""), k, rows[k])
-                for code, rows in numbers.groupby(of_label[codes])
-                for k in rows
-            ]
-    return [(sheet.names[k], k, numbers[k]) for k in numbers]
+    assets = pd.Series(dtype=object) if sheet.asset is None else sheet.column(sheet.asset)
+    of_row, labels = pd.factorize(assets.to_numpy())
+    of_label, names = pd.factorize(pd.Index([label.strip() for label in labels]))
+    if len(set(names) - {""}) <= 1:
+        return [(sheet.names[k], k, numbers[k]) for k in numbers]
+    check_width(sheet.source, len(names) * numbers.shape[1])
+    codes = pd.Series(of_label[of_row], assets.index)
+    spellings: dict[tuple[str, ...], int] = {}
+    for code, name in enumerate(names):
+        first = spellings.setdefault(tuple(words(name)), code)
+        if not name:
+            why = "names no asset: fill it in, or pass skip_lines=[{line}]"
+            sheet.source.refuse_first(assets, codes == code, why)
+        # Two tickers may differ only in case, but then they are quoted on the same days.
+        if first != code and sheet.date is not None:
+            days = sheet.days[codes == code]
+            if not days.isin(sheet.days[codes == first]).any():
+                why = f"may be another spelling of {names[first]!r}: write them alike, or rename it"
+                sheet.source.refuse_first(assets, codes == code, why)
+    return [
+        (names[code] + (f" {sheet.names[k]}" if rows.shape[1] > 1 else ""), k, rows[k])
+        for code, rows in numbers.groupby(codes)
+        for k in rows
+    ]
 
 
 def one_a_day(sheet: Sheet, k: int, values: pd.Series, what: str) -> tuple[pd.Series, dict]:
     """`values` by date, and the lines that this drops."""
-    present = values.dropna()
-    rows = pd.DataFrame({"Date": sheet.days.loc[present.index], "value": present})
+    rows = pd.DataFrame({"Date": sheet.days.loc[values.index], "value": values}).dropna()
     repeated = pd.Series(False, rows.index)
     if not rows["Date"].is_unique:
         keep = sheet.source.repeats

@@ -1,6 +1,7 @@
 """Numbers as a spreadsheet shows them: 1,234.5 or 1.234,5, $12, (3) and 0.85%."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable
 
 import numpy as np
@@ -9,12 +10,12 @@ import pandas as pd
 from bulktail.extremes.files.source import Source
 
 MISSING = ("", ".", "null", "NULL", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "None", "ND")
+ANY_CASE_MISSING = {word.lower() for word in MISSING}
 DASHES = ("-", "--", "\N{EN DASH}", "\N{EM DASH}")
 
 _GAPS = " '\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{RIGHT SINGLE QUOTATION MARK}"
 _UNITS = "$€£¥₹%"
 _OTHER = {".": ",", ",": "."}
-_LOWER_CASE = {word.lower() for word in MISSING}
 # One mark before exactly three digits: a thousand, or a fraction.
 _EITHER = re.compile(r"[^\d.,]*[1-9]\d{0,2}[.,]\d{3}[^\d.,]*")
 
@@ -36,23 +37,15 @@ _TO_PLAIN = {
 }
 
 
-def is_number(text: str) -> bool:
-    return any(pattern.fullmatch(text) for pattern in _NUMBER.values())
-
-
-def is_missing(text: str) -> bool:
-    return text.lower() in _LOWER_CASE
+def is_number(cell: object) -> bool:
+    return any(pattern.fullmatch(str(cell).strip()) for pattern in _NUMBER.values())
 
 
 def decimal_marks(cells: Iterable[object]) -> list[str]:
     """The marks that some cell proves to be decimal, the one with more proofs first."""
-    proofs = dict.fromkeys(_NUMBER, 0)
-    for cell in cells:
-        if isinstance(cell, str) and not cell.isdigit():
-            fits = [mark for mark, pattern in _NUMBER.items() if pattern.fullmatch(cell.strip())]
-            if len(fits) == 1:
-                proofs[fits[0]] += 1
-    return sorted((mark for mark in proofs if proofs[mark]), key=lambda mark: -proofs[mark])
+    texts = (cell.strip() for cell in cells if isinstance(cell, str) and not cell.isdigit())
+    fits = Counter("".join(mark for mark in ".," if _NUMBER[mark].fullmatch(t)) for t in texts)
+    return sorted((mark for mark in ".," if fits[mark]), key=lambda mark: -fits[mark])
 
 
 def parse_numbers(
@@ -64,7 +57,7 @@ def parse_numbers(
     else:
         typed = cells.map(type).isin([int, float])
         text = cells[~typed].map(lambda cell: str(cell).strip()).astype(object)
-        text = text[~(text.str.lower().isin(_LOWER_CASE) | text.isin(list(missing)))]
+        text = text[~(text.str.lower().isin(ANY_CASE_MISSING) | text.isin(list(missing)))]
         parsed, unit = _parse_text(source, text, decimal)
         values = cells.where(typed).astype(float).fillna(parsed)
     source.refuse_first(cells, np.isinf(values), "is infinite: pass skip_lines=[{line}]")
@@ -73,11 +66,8 @@ def parse_numbers(
 
 def _parse_text(source: Source, text: pd.Series, decimal: str | None) -> tuple[pd.Series, str]:
     mark = decimal or "."
-    source.refuse_first(
-        text,
-        text.isin(DASHES),
-        "could be zero or missing: pass missing=[{cell}], or write 0 in its place",
-    )
+    why = "could be zero or missing: pass missing=[{cell}], or write 0 in its place"
+    source.refuse_first(text, text.isin(DASHES), why)
     source.refuse_first(
         text,
         text.map(_NUMBER[mark].fullmatch).isna(),

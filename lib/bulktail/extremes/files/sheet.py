@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from bulktail.extremes.files.cells import check_width, open_cells
@@ -72,7 +71,8 @@ class Sheet:
         numbers = {}
         for k in columns:
             cells = self.column(k)
-            if self.header.kinds[k] == EMPTY and not self.source.column and _only_notes(cells):
+            unsure = self.header.kinds[k] == EMPTY and not self.source.column
+            if unsure and not any(map(is_number, cells.unique())):
                 continue
             numbers[k], self.units[k] = parse_numbers(self.source, cells, self.decimal, missing)
         if self.date is not None and len(self.cells):
@@ -84,25 +84,23 @@ class Sheet:
 
     def _trim(self, cells: pd.DataFrame) -> pd.DataFrame:
         """Without blank rows, and without the notes below the table."""
-        blank = cells
-        for k in sorted(cells, key=lambda k: cells[k].dtype == object):
-            blank = blank[_is_empty(blank[k])] if len(blank) else blank
+        blank = cells[cells.select_dtypes("number").isna().all(axis=1)]
+        for k in cells.select_dtypes(exclude="number"):
+            blank = blank.loc[[cell != cell or not str(cell).strip() for cell in blank[k].tolist()]]
         cells = cells.drop(blank.index) if len(blank) else cells
         end = cells[-20:]
         kinds = kinds_of(end)
         starts_with_digit = end.map(lambda cell: str(cell).lstrip("-+ ")[:1].isdigit())
-        notes = (kinds == TEXT).any(axis=1) & ~(kinds >= NUMBER).any(axis=1)
-        notes &= ~starts_with_digit.any(axis=1)
+        notes = (kinds == TEXT).any(axis=1) & ~((kinds >= NUMBER) | starts_with_digit).any(axis=1)
         footer = end.index[notes[::-1].cummin()[::-1]]
         self.dropped |= {"blank": blank.index, "below the table": footer}
         cells = cells[: len(cells) - len(footer)]
         named = [k for k, heading in enumerate(self.header.headings) if heading]
         for k in range(max(named, default=len(self.names)) + 1, len(self.names)):
-            extra = cells[k][~_is_empty(cells[k])].rename("no heading")
             if k != self.date:
                 self.source.refuse_first(
-                    extra,
-                    extra.map(lambda cell: is_number(str(cell).strip())).astype(bool),
+                    cells[k].rename("no heading"),
+                    cells[k].isin(list(filter(is_number, cells[k].unique()))),
                     "may be part of a number that the separator split: quote such numbers, give "
                     "the column a heading, or pass the right header= or separator=",
                 )
@@ -148,16 +146,6 @@ def _distinct(headings: Iterable[str]) -> list[str]:
     return [f"{n} (column {k})" if counts[n] > 1 else n for k, n in enumerate(names, start=1)]
 
 
-def _is_empty(cells: pd.Series) -> np.ndarray:
-    if cells.dtype.kind in "iufb":
-        return cells.isna().to_numpy()
-    return np.array([cell != cell or not str(cell).strip() for cell in cells.to_numpy()], bool)
-
-
-def _only_notes(cells: pd.Series) -> bool:
-    return not any(is_number(str(cell).strip()) for cell in cells[~_is_empty(cells)])
-
-
 def _compact_dates(cells: pd.Series) -> bool:
-    numbers = [text for cell in cells if is_number(text := str(cell).strip())]
+    numbers = (str(cell).strip() for cell in cells if is_number(cell))
     return all(text.isdigit() and is_date(text) for text in numbers)
