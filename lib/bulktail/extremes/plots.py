@@ -96,7 +96,8 @@ def points_and_slope(ax: Axes, positions: np.ndarray, logs: ArrayLike, name: str
     slope, intercept = np.polyfit(positions, np.asarray(logs), 1)
     label, marker = f"{plain(name)}, {slope:.3f}", _MARKERS.get(name, "o")
     (points,) = ax.plot(positions, logs, marker, color=COLOURS.get(name), ms=2.5, label=label)
-    look = curve_style(name) | {"color": points.get_color(), "label": f"_{plain(name)}, line"}
+    look = curve_style(name)
+    look.update(color=points.get_color(), label=f"_{plain(name)}, line")
     ax.plot(positions, intercept + slope * positions, lw=0.8, **look)
     ax.legend(loc="upper left", handletextpad=0, borderpad=0, labelspacing=0.1, fontsize="small")
 
