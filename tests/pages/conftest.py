@@ -1,0 +1,112 @@
+"""A small book with the real configuration and style, built once by the real pipeline."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+from book.pipeline.chapter import Chapter
+from book.pipeline.execute import run
+from book.pipeline.html import build_html
+
+REPOSITORY = Path(__file__).parents[2]
+CHAPTER = Chapter(Path("notebooks/toy/pendulum.py"))
+LONG_SUM = " + ".join(f"a_{{{n}}} x^{{{n}}}" for n in range(18))
+
+FILES = {
+    "_toc.yml": """
+format: jb-book
+root: book/index
+parts:
+  - caption: Swings
+    chapters:
+      - file: notebooks/toy/pendulum
+  - caption: Lists
+    chapters:
+      - file: book/scorecard
+      - file: book/figures
+      - file: book/bibliography
+""",
+    "book/index.md": """
+# Welcome
+
+See {numref}`swing`, and do the [exercises](../notebooks/toy/pendulum.ipynb#exercises).
+It costs \\$5 or \\$6. Code may hold `\\alpha`, `{doc}` and `<data value="x">`.
+""",
+    "book/rerun.md": "---\norphan: true\n---\n# Rerun\n\n## On Colab\n",
+    "book/scorecard.md": "# Scorecard\n\n```{include} /generated/scorecard.md\n```\n",
+    "book/figures.md": """
+# Index
+
+It is <a href="../figures/_index.csv" download>a CSV</a> too.
+
+```{include} /generated/figures.md
+```
+""",
+    "book/bibliography.md": "# Bibliography\n\n```{bibliography}\n:all:\n```\n",
+    CHAPTER.source: f"""
+# %% [markdown]
+# # The pendulum
+#
+# Too long for a line: ${LONG_SUM}$, and so is
+#
+# $$ {LONG_SUM} $$
+
+# %%
+import matplotlib.pyplot as plt
+import pandas as pd
+
+from bulktail import book
+
+shown_code = 1
+
+# %% tags=["hide-input"]
+hidden_code = 2
+fig, ax = plt.subplots()
+ax.plot([0, 1, 0], label="angle")
+book.figure(fig, "swing", caption=r"The angle $\\theta$ in time.", alt='A "peak" <b>', seed=0)
+
+# %%
+wide = pd.DataFrame({{f"column{{n}}": [n + 0.5] for n in range(16)}})
+book.table(wide, name="wide", caption="Sixteen columns.")
+book.claim("uy2020", "It swings", published="> 1", ours="2", verdict="reproduced")
+
+# %% tags=["hide-cell"]
+print("hidden_output")
+
+# %% [markdown]
+# ## Exercises
+#
+# ```{{dropdown}} Solution
+# The period doubles, as $\\sqrt{{4}} = 2$.
+# ```
+""",
+}
+
+
+@pytest.fixture(scope="session")
+def small_book(tmp_path_factory):
+    root = tmp_path_factory.mktemp("a smáll book")
+    shutil.copytree(REPOSITORY / "book/static", root / "book/static")
+    for name in ("_config.yml", "book/references.bib"):
+        shutil.copy(REPOSITORY / name, root / name)
+    for name, text in FILES.items():
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).write_text(text.lstrip(), encoding="utf-8")
+    with pytest.MonkeyPatch.context() as monkeypatch:
+        monkeypatch.chdir(root)
+        notebook = run(CHAPTER, tmp_path_factory.mktemp("scratch"))
+        build_html({CHAPTER: notebook}, {}, root / "site")
+    return root
+
+
+@pytest.fixture(scope="session")
+def spoil():
+    """Replaces text that must be there in a file."""
+
+    def replace(file, old, new):
+        text = file.read_text(encoding="utf-8")
+        assert old in text
+        file.write_text(text.replace(old, new), encoding="utf-8")
+
+    return replace
