@@ -7,6 +7,8 @@
 #
 # ## Which equation?
 #
+# {doc}`equations` derives one for the density (pdf) and one for the characteristic function (chf).
+#
 # | If the SDE has | Solve | Because |
 # |---|---|---|
 # | A drift or diffusion that is not polynomial | pdf | The chf has no closed equation |
@@ -19,11 +21,9 @@
 #
 # ## How accurate is the default?
 #
-# Each equation below is solved with no option set. The truth is a closed form, or a spectral or
-# finite-volume solver that shares no code with the network; `benchmarks/densities_cases.py` has
-# the parameters. The error is the worst at six times from $T/100$ to $T$, or at $T$ alone for the
-# stationary case. The tail error is the largest relative error of `sf` at $T$, down to $10^{-6}$
-# in one dimension and $10^{-5}$ in two.
+# Each equation in {numref}`lattice-accuracy` is solved with no option set. The truth is a closed
+# form, or a spectral or finite-volume solver that shares no code with the network.
+# `benchmarks/densities_cases.py` has the parameters.
 
 # %% tags=["setup", "remove-cell"]
 # Installs the library where it is missing, as on Colab.
@@ -40,8 +40,6 @@ if not importlib.util.find_spec("bulktail"):
     importlib.invalidate_caches()
 
 # %% tags=["hide-input"]
-from pathlib import Path
-
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
@@ -50,75 +48,117 @@ import sympy as sp
 
 import bulktail as bt
 from bulktail import book, style
+from bulktail.book.rounding import scientific
 from bulktail.densities import exact
 
 style.use_style()
-results = Path("../../data/results")
+results = book.data_file("results")
 study = pd.read_json(results / "densities_accuracy.json", precise_float=True)
 assert study["error"].notna().all()
 study["bound"] = study["tol"].fillna(2e-3)
 drawn, tight = study["case"].str.startswith("Random"), study["tol"].notna()
 
 
-def shown(rows, columns):
+def show(rows, columns, name, caption):
     formats = {
         "tol": ("`tol`", ".0e"),
         "metric": ("Metric", "s"),
         "error": ("True error", ".1e"),
         "estimate": ("`law.error`", ".1e"),
-        "tail_error": ("Tail error", ".1%"),
+        "tail_error": ("Tail error", ".2%"),
         "solve_seconds": ("CPU seconds", ".1f"),
     }
     table = pd.DataFrame(index=pd.Index(rows["case"], name="Equation"))
     for column in columns:
         title, form = formats[column]
         table[title] = ["" if pd.isna(value) else format(value, form) for value in rows[column]]
-    return table
+    numbers = rows.set_index("case")[columns]
+    book.table(table, name=name, caption=caption, data=numbers, seed=0, study="densities_accuracy")
 
 
-columns = ["metric", "error", "estimate", "tail_error", "solve_seconds"]
-book.table(shown(study[~drawn & ~tight], columns))
+named = study[~drawn & ~tight]
+show(
+    named,
+    ["metric", "error", "estimate", "tail_error", "solve_seconds"],
+    "lattice-accuracy",
+    r"""The lattice network with its default settings, on equations whose law is known. The true
+    error is the worst at six times from 1% to 100% of the horizon, or at the horizon alone for the
+    last row. It is in $L^1$ for the density, or the largest gap in the distribution function (cdf).
+    `law.error` is the network's own estimate of it. The tail error is the largest relative error of
+    $P(X > x)$ at the horizon, down to $10^{-6}$ in one dimension and $10^{-5}$ in two. Verhulst's
+    true error is that of its characteristic function against 2,000,000 exact draws, whose own noise
+    is about $10^{-3}$.""",
+)
+book.quote(
+    named=f"{len(named)}",
+    drawn=f"{drawn.sum()}",
+    worst_error=scientific(study.loc[~tight, "error"].max()),
+    median_error=scientific(named["error"].median()),
+    median_seconds=f"{named['solve_seconds'].median():.1f}",
+    duffing_seconds=f"{named.set_index('case').loc['Duffing', 'solve_seconds']:.1f}",
+)
 
 # %% [markdown]
-# Verhulst's "true error" is that of its chf against 2,000,000 exact draws, whose own noise is
-# about $10^{-3}$. A smaller `tol` is met too:
+# All <data value="named">20</data> meet the default `tol` of $2 \times 10^{-3}$. The median
+# error is <data value="median_error">$1.7\times10^{-6}$</data>, and the median solve takes
+# <data value="median_seconds">1.0</data> CPU seconds. A smaller `tol` is met too
+# ({numref}`lattice-tight`).
 
 # %% tags=["hide-input"]
-book.table(shown(study[tight], ["tol", "error", "estimate", "solve_seconds"]))
+show(
+    study[tight],
+    ["tol", "error", "estimate", "solve_seconds"],
+    "lattice-tight",
+    """The lattice network when asked for a small tolerance `tol`: the density's true $L^1$ error,
+    at the worst of six times, and the network's own estimate of it, `law.error`.""",
+)
 
 # %% [markdown]
 # ## Can the estimate be trusted?
 #
-# An error estimate matters most on an equation that its author never saw. So the study also
-# draws 30 at random: oscillators with random damping, stiffness, noise and start, and polynomial
-# diffusions of degree 3 or 5.
+# An error estimate matters most on an equation that its author never saw. So the study also draws
+# <data value="drawn">30</data> at random: oscillators with random damping, stiffness, noise and
+# start, and diffusions with a polynomial drift of degree 3 or 5.
 
 # %% tags=["hide-input"]
 assert (study["error"] <= study["bound"]).all()
 assert (study["estimate"] >= study["error"] / 3).all()
 assert (study["tail_error"].dropna() <= 0.1).all()
 assert study.loc[~drawn, "tail_depth"].dropna().isin([1e-6, 1e-5]).all()
+ratios = study["estimate"] / study["error"]
+assert (ratios > 1).mean() > 0.9
+book.quote(median_ratio=f"{ratios.median():.1f}", least_ratio=f"{ratios.min():.2f}")
 
-fig, ax = plt.subplots(figsize=(5.2, 3.8))
-line = np.array([1e-8, 1e-2])
-ax.fill_between(line, 1e-9, line / 3, color="0.9", label="estimate under a third of the error")
-ax.loglog(line, line, color=style.GREY, linewidth=0.8)
-ax.loglog(*study.loc[~drawn, ["error", "estimate"]].T.to_numpy(), "o", label="named equations")
-ax.loglog(*study.loc[drawn, ["error", "estimate"]].T.to_numpy(), "x", label="random equations")
-ax.set(xlabel="true error", ylabel="law.error", xlim=line, ylim=(1e-7, 1e-2))
-ax.legend(loc="lower right", frameon=True, framealpha=1)
+fig, ax = plt.subplots(figsize=(5.6, 4))
+line = np.array([study["error"].min() / 3, 1e-2])
+ax.loglog(line, line, color=style.TRUTH, lw=0.8, label="estimate equals the error")
+ax.loglog(line, line / 3, "--", color=style.GREY, lw=0.8, label="a third of the error")
+for rows, marker, colour, label in [
+    (~drawn, "o", style.OURS, "named equations"),
+    (drawn, "x", style.VERMILION, "random equations"),
+]:
+    ax.loglog("error", "estimate", marker, data=study[rows], ms=5, color=colour, label=label)
+ax.set(xlabel="true error", ylabel="estimated error", xlim=line, ylim=line)
+ax.legend(loc="lower right")
 book.figure(
     fig,
     "error-estimates",
-    caption="""The lattice network's own error estimate against its true error, one point a
-    solve. On the grey line the two are equal.""",
-    alt="Points on log axes, nearly all above the diagonal and none in the shaded region below.",
+    caption=f"""The lattice network's own error estimate, `law.error`, against its true error, in
+    {len(study)} solves of equations in one and two dimensions. {drawn.sum()} of the equations were
+    drawn at random. Above the solid line, the estimate errs on the safe side.""",
+    alt="Points on log axes, nearly all above the diagonal, and none below a dashed line under it.",
+    seed=0,
+    study="densities_accuracy",
 )
 
 # %% [markdown]
-# The estimate errs on the safe side, because it is mostly the error of the coarser of two runs.
-# A random polynomial's tail can fall so steeply that `sf` refuses a little before $10^{-6}$.
-# One stored row is made again here, from nothing:
+# In {numref}`error-estimates` the estimate is <data value="median_ratio">8.6</data> times the
+# true error in the median, and <data value="least_ratio">0.91</data> times at the least. It
+# errs on the safe side because it is mostly the error of the coarser of two runs. A random
+# polynomial's tail can fall so steeply that `sf` refuses a little before $10^{-6}$.
+#
+# One stored case is solved again here: the Cox-Ingersoll-Ross process, whose law is a scaled
+# noncentral $\chi^2$.
 
 # %%
 v = sp.Symbol("v")
@@ -128,29 +168,53 @@ truth = exact.cox_ingersoll_ross(1.0, speed=2, level=0.04, noise=0.3, start=0.06
 grid = truth.ppf(st.norm.cdf(np.linspace(-6, 6, 4001)))
 error = np.trapezoid(np.abs(law.pdf(grid, 1.0) - truth.pdf(grid)), grid)
 assert error <= 2e-3
-book.trained(f"Cox-Ingersoll-Ross at $t = 1$: true error {error:.1e}, estimate {law.error:.1e}.")
+book.quote(cir_error=scientific(error), cir_estimate=scientific(law.error))
+
+# %% tags=["hide-input"]
+race = pd.read_json(results / "duffing_speed.json", precise_float=True)
+race = race.groupby(["method", "setting"])[["work_seconds", "error"]].median()
+seconds = race.loc[race["error"] <= 1e-3, "work_seconds"].groupby("method").min()
+factor = seconds["Lattice network"] / seconds["Split-step Fourier"]
+assert factor > 1
+book.quote(split_step=f"{float(f'{factor:.1g}'):.0f}")
 
 # %% [markdown]
+# At $t = 1$ its true error is <data value="cir_error">$4.2\times10^{-6}$</data>. The estimate,
+# which covers the earlier times too, is <data value="cir_estimate">$2.4\times10^{-4}$</data>.
+#
 # ## Where a classical method wins
 #
 # {numref}`duffing-speed` times the network and its rivals on the Duffing oscillator.
 #
-# - **A solver written for your equation** beats the network, here by a factor of about a
-#   hundred. The split-step method uses the fact that each part of this oscillator is
-#   exact in Fourier space, and it needs to be told the box. If you will solve one equation a
-#   thousand times, write that.
+# - **A solver written for your equation** beats the network. To an error of $10^{-3}$, the
+#   split-step Fourier method is about <data value="split_step">90</data> times as fast. It uses
+#   the fact that each part of this oscillator is exact in Fourier space, and it needs to be told
+#   the box. If you will solve one equation a thousand times, write that.
 # - **Monte Carlo** wins for a mean or a probability to two digits, for anything that depends on
 #   the whole path, such as a first passage, and for a law with no density. Its cost hardly grows
-#   with the dimension. It is poor at densities, and worse at rare events: $10^{-6}$ to within 10%
-#   takes $10^8$ paths.
-# - **A general grid solver**, once compiled, gives two digits sooner. It is also the tool for
-#   reflecting or absorbing walls, which `bt.solve` does not have.
+#   with the dimension. It is poor at densities, and worse at rare events.
+# - **A general grid solver** is the tool for reflecting or absorbing walls, which `bt.solve` does
+#   not have.
 # - **The lattice network** is the tool for a new equation in a few dimensions, when you want
 #   densities, tails and an error estimate without choosing a box. Its accuracy is that of the
-#   classical Galerkin method that it contains. The poster's deep network ({doc}`poster`) takes far
-#   longer to reach a larger error.
+#   classical Galerkin method that it contains. The poster's deep network takes far longer to reach
+#   a larger error ({numref}`poster-errors`).
 #
-# ## Things to try
+# ## Exercises
 #
-# - Time `bt.solve` on your own equation at `tol=2e-2` and at `tol=1e-4`.
-# - How many paths does `simulate` need to match the network's `sf` at $10^{-3}$ to within 10%?
+# **1.** How many paths give a probability of $10^{-3}$ with a standard error of 10%? And one of
+# $10^{-6}$?
+#
+# ```{dropdown} Solution
+# Among $n$ paths, the share that hit an event of probability $p$ has the relative standard error
+# $\sqrt{(1 - p)/(np)}$. So $n \approx 100/p$, which is $10^5$ paths and $10^8$.
+# ```
+#
+# **2.** Which equation does `equation="auto"` take for $dX = -\sin X\,dt + dC$, for
+# $dX = -X\,dt + X\,dC$, and for $dX = (1 - X)\,dt + \sqrt{X}\,dB + dC$?
+#
+# ```{dropdown} Solution
+# The pdf for the first, since its drift is not a polynomial. The chf for the second, since it has
+# jumps, and their coefficient is affine. The pdf for the third: $bb^\top = X$ is a polynomial, so
+# the chf's equation closes, but it does not know of the boundary at 0.
+# ```
