@@ -1,9 +1,9 @@
 # %% [markdown]
 # # Extremes that come together
 #
-# A portfolio is ruined by losses that arrive on the same day. Can one model learn, from ranks
-# alone, how often columns are extreme together, whichever tail they share and however many they
-# are?
+# **Can one model learn, from ranks alone, how often columns are extreme together, whichever tail
+# they share and however many they are?** It matters because a portfolio is ruined by losses that
+# arrive on the same day.
 #
 # The default generator learns each column's law ({doc}`margins`) apart from the *copula*, the joint
 # law of their ranks. We set its copula beside the practitioner's: a vine from `pyvinecopulib`,
@@ -11,17 +11,18 @@
 #
 # ## One shock for all columns
 #
-# Multiply a normal vector $Z$ by a random shock $S$, and its columns are large together whenever
-# $S$ is. Add a direction $\beta$, and large shocks favour one tail:
+# Multiply a standard normal vector $Z$ by a random shock $S$, and its entries are large together
+# whenever $S$ is. Add a direction $\beta$, and large shocks favour one tail:
 #
 # $$
 # X = \mu + S\,(\beta + L Z), \qquad \nu / S^2 \sim \chi^2_\nu .
 # $$
 #
-# This is a noncentral Student law. With $\beta = 0$ its copula is Student's, and as $\nu$ grows it
-# becomes Gaussian. Our copula is that of a mixture of 1, 2, 4 or 8 such laws, each with its own
-# $\mu$, $\beta$, $L$ and $\nu$. A table of the mixture's own margins turns each drawn value into a
-# rank, so the copula leaves the columns' laws as they were.
+# This is a noncentral Student law, with location $\mu$, scale matrix $L$ and $\nu$ degrees of
+# freedom. With $\beta = 0$ its copula is Student's, and as $\nu$ grows it becomes Gaussian. Our
+# copula is that of a mixture of 1, 2, 4 or 8 such laws, each with its own $\mu$, $\beta$, $L$ and
+# $\nu$. A table of the mixture's own margins turns each drawn value into a rank, so the copula
+# leaves the columns' laws as they were.
 #
 # The fit is by likelihood, on the normal scores $z$ of the ranks.
 #
@@ -40,10 +41,10 @@
 #
 # ## Two tails of one copula
 #
-# Under Gumbel's copula with Kendall's tau 0.5, large values come together and small ones
-# hardly do. We fit 10,000 pairs, and ask how often one column is among its most extreme $p$ when
-# the other is. The exact answers are $p^{\sqrt 2 - 1}$ below and
-# $\left(2p - 1 + (1 - p)^{\sqrt 2}\right) / p$ above.
+# Under Gumbel's copula with Kendall's $\tau = 0.5$, large values come together and small ones
+# hardly do. We fit 10,000 pairs, and ask how often one column is in its most extreme share $p$ of
+# rows when the other is. The exact answers are $p^{\sqrt 2 - 1}$ in the lower tail, and
+# $\left(2p - 1 + (1 - p)^{\sqrt 2}\right) / p$ in the upper.
 
 # %% tags=["setup", "remove-cell"]
 # Installs the library where it is missing, as on Colab.
@@ -72,7 +73,7 @@ from bulktail.extremes.measures import joint_exceedance
 from bulktail.extremes.simulated import burr_sample
 
 style.use_style()
-COLOURS = {"Default generator": style.BLUE, "Vine": style.ORANGE}
+COLOURS = {"Default generator": style.OURS, "Vine": style.BASELINE}
 
 
 def both_models(data, rows, **controls):
@@ -97,58 +98,79 @@ curves = {"gumbel": {name: together(rows, rarities) for name, rows in gumbel.ite
 
 error = curves["gumbel"]["Default generator"][1, 4] / exact[1, 4] - 1
 assert abs(error) < 0.2
-book.trained(f"At the 99% points, the generator's joint exceedance is off by {error:+.0%}.")
+gaps = {name: abs(curve - exact)[:, -1].max() for name, curve in curves["gumbel"].items()}
+assert gaps["Vine"] < gaps["Default generator"]
+book.quote(gumbel_error=f"{abs(error):.0%}")
 
 # %% [markdown]
+# At the 99% points, the generator's answer is off by <data value="gumbel_error">7%</data>.
+#
 # Real data have no exact answer, so there we compare with the data themselves: twenty years of
-# daily log returns of the S&P 500 and the Nasdaq.
+# daily log returns of the S&P 500 and the NASDAQ.
 
 # %%
-closes = pd.DataFrame({"S&P 500": sp500.load()["Adj Close"], "Nasdaq": nasdaq.load()["Adj Close"]})
+closes = pd.DataFrame({"S&P 500": sp500.load()["Adj Close"], "NASDAQ": nasdaq.load()["Adj Close"]})
 returns = bt.log_returns(closes).to_numpy()
 stocks = both_models(returns, 200_000, family_set=pv.families.parametric)
 curves["stocks"] = {name: together(rows, rarities) for name, rows in stocks.items()}
 seen = together(returns, rarities[:6])
 assert abs(curves["stocks"]["Default generator"][:, :3] - seen[:, :3]).max() < 0.06
 assert curves["stocks"]["Vine"][0, 3] > seen[0, 3] + 0.1
+book.quote(
+    crash_data=f"{seen[0, 3]:.0%}",
+    crash_ours=f"{curves['stocks']['Default generator'][0, 3]:.0%}",
+    crash_vine=f"{curves['stocks']['Vine'][0, 3]:.0%}",
+)
 
 # %% tags=["hide-input"]
 fig, axes = plt.subplots(2, 2, figsize=(7.5, 5), sharex=True, sharey=True)
+numbers = {}
 for tail, side in enumerate(["lower", "upper"]):
     top, bottom = axes[:, tail]
-    top.plot(1 / rarities, exact[tail], color=style.GREY, lw=5, alpha=0.5, label="True law")
+    top.plot(1 / rarities, exact[tail], color=style.TRUTH, lw=5, alpha=0.2, label="True law")
     share, counts = seen[tail], len(returns) * rarities[:6]
     spread = 2 * np.sqrt(share * (1 - share) / counts)
-    bottom.errorbar(1 / rarities[:6], share, spread, fmt="o", color="k", ms=3, lw=1, label="Data")
+    bottom.errorbar(1 / rarities[:6], share, spread, fmt="o", c=style.TRUTH, ms=3, label="Data")
+    numbers["gumbel", side, "True law"] = exact[tail]
+    numbers["stocks", side, "Data"], numbers["stocks", side, "Data's bar"] = share, spread
     for ax, case in [(top, "gumbel"), (bottom, "stocks")]:
-        for name, colour in COLOURS.items():
-            ax.plot(1 / rarities, curves[case][name][tail], color=colour, label=name)
+        for (name, colour), dashes in zip(COLOURS.items(), ["-", "--"], strict=True):
+            ax.plot(1 / rarities, curves[case][name][tail], color=colour, ls=dashes, label=name)
+            numbers[case, side, name] = curves[case][name][tail]
     top.set(title=f"Gumbel, {side} tail", xscale="log", ylim=(0, 1))
-    bottom.set(title=f"S&P 500 and Nasdaq, {side} tail", xlabel="rarity: one row in")
-for ax in axes[:, 0]:
-    ax.set_ylabel("chance of the other column too")
-    ax.legend()
+    bottom.set(title=f"S&P 500 and NASDAQ, {side} tail", xlabel="rarity: one row in")
+fig.supylabel("chance that the other column is as extreme", fontsize="medium")
+axes[0, 0].legend(loc="upper right")
+axes[1, 1].legend(loc="lower left")
+numbers = pd.DataFrame({key: pd.Series(values) for key, values in numbers.items()})
 book.figure(
     fig,
     "dependence-tails",
-    caption="The chance that one column is extreme when the other is, against how extreme. Top: "
-    "fits to 10,000 rows of a Gumbel copula, which is one of the vine's own families. Bottom: fits "
-    "to daily returns, 1999 to 2018; the bars are two binomial standard errors.",
+    caption=f"""The chance that one column is extreme when the other is, against how extreme, under
+    the default generator and a vine copula. Top: fits to 10,000 rows of a Gumbel copula with
+    Kendall's $\\tau = 0.5$, which is one of the vine's own families. Bottom: fits to
+    {len(returns):,} daily returns of the S&P 500 and the NASDAQ, 1999 to 2018. The points are the
+    data's own shares, with two binomial standard errors.""",
     alt="Four panels. For Gumbel's copula the vine follows the true curves, and the generator "
-    "drifts above them past one row in a hundred. For the indices the data fall from 0.8 to about "
-    "0.45; the generator follows them, and the vine stays near 0.7.",
+    "drifts above them past one row in a hundred. For the indices the data's chance falls as the "
+    "rarity grows; the generator follows it, and the vine stays almost level above.",
+    data=numbers.set_axis(pd.Index(1 / rarities, name="rarity")),
+    seed=0,
 )
 
 # %% [markdown]
-# Where the truth is one of its families, the vine extrapolates better: a Student component keeps
-# some dependence in both tails, even in one where the true law loses it. On the indices no family
-# fits, and the vine overstates how often the two crash together.
+# Where the truth is one of its families, the vine extrapolates better ({numref}`dependence-tails`):
+# a Student component keeps some dependence in both tails, even in one where the true law loses it.
+# On the indices no family fits. When one index has a loss as rare as one day in fifty, the other
+# does too on <data value="crash_data">52%</data> of real days. The generator gives
+# <data value="crash_ours">51%</data>, and the vine <data value="crash_vine">70%</data>.
 #
 # ## A shape that no vine has
 #
 # A vine assumes that the dependence of two columns, given a third, is the same whatever the third's
-# value. Separate regimes break that assumption. Here are four clusters in three columns, and the
-# vine may use kernel estimates, which can take any shape for a single pair.
+# value. Separate regimes break that assumption. In {numref}`dependence-clusters` there are four
+# clusters in three columns. The vine may use kernel estimates, which can take any shape for a
+# single pair.
 
 # %%
 rng = np.random.default_rng(0)
@@ -159,106 +181,148 @@ samples = {"Data": clusters} | both_models(clusters, 4000, **kernels)
 
 # %% tags=["hide-input"]
 fig, axes = plt.subplots(3, 3, figsize=(6.5, 6.5), sharex=True, sharey=True)
-for column, (name, rows) in zip(axes.T, samples.items(), strict=True):
-    ranks = pv.to_pseudo_obs(rows)
+ranks = {name: pv.to_pseudo_obs(rows) for name, rows in samples.items()}
+for column, (name, rows) in zip(axes.T, ranks.items(), strict=True):
     column[0].set_title(name)
     for ax, (x, y) in zip(column, [(0, 1), (0, 2), (1, 2)], strict=True):
-        ax.plot(ranks[:, x], ranks[:, y], ".", ms=1.2, color=COLOURS.get(name, "k"))
+        colour = COLOURS.get(name, style.TRUTH)
+        ax.plot(rows[:, x], rows[:, y], ".", ms=1.2, color=colour, rasterized=True)
         ax.set(xlabel=f"column {x + 1}", xticks=[0, 1], yticks=[0, 1], aspect=1)
         ax.set_ylabel(f"column {y + 1}" if name == "Data" else None)
+headings = pd.MultiIndex.from_product([list(ranks), ["column 1", "column 2", "column 3"]])
 book.figure(
     fig,
     "dependence-clusters",
-    caption="The ranks of each pair of columns, in 4,000 rows from four clusters and in as many "
-    "from each model fitted to them.",
-    alt="Nine scatter plots. The data and the default generator show the same four blocks in each "
-    "pair. The vine puts many points between the blocks in one of the pairs.",
+    caption="""The ranks of each pair of three columns, scaled to lie between 0 and 1. Left: 4,000
+    rows from four normal clusters. Middle and right: as many from the default generator and from a
+    vine copula of kernel estimates, each fitted to those rows.""",
+    alt="Nine scatter plots. The data and the default generator show the same blocks in each "
+    "pair. The vine puts many points between the blocks, most of all in the second pair.",
+    data=pd.DataFrame(np.hstack(list(ranks.values())).round(4), columns=headings),
+    seed=0,
 )
 
 # %% [markdown]
 # ## Measured against the truth
 #
-# `make full ONLY=dependence` fits both models to the same samples of 10,000 rows, with seeds from
-# 3000 on, on which no setting was chosen. `benchmarks/dependence_cases.py` defines the laws. The
-# tables give the number of samples behind each row, ours first, and means over those samples.
+# `make full ONLY=dependence` fits both models to the same samples of 10,000 rows, on seeds that
+# chose no setting. `benchmarks/dependence_cases.py` defines the laws. The tables give means over
+# those samples, of these scores:
 #
-# - **Tau** is the absolute error of Kendall's tau, over up to eight pairs of columns.
+# - **Tau** is the absolute error of Kendall's $\tau$, over up to eight pairs of columns.
 # - **Joint** is the relative error of the probability that two columns both pass their 99% points,
 #   over all pairs in which that probability is above 0.0004.
-# - **Noise** is the same score for rows of the true law. A model cannot be seen to do better.
+# - **Noise** is the joint error of rows from the true law. A model cannot be seen to do better.
 #
 # ### The vine's own families
 #
-# Every pair has tau 0.5. With two columns the vine tries all its parametric families, by
-# likelihood. With more it takes its quicker setting, which inverts Kendall's tau, and with 64 it
-# stops after five trees, which is why its errors are large there. It is too slow for many samples
-# of a wide table.
+# In {numref}`dependence-families`, every pair has $\tau = 0.5$. With two columns the vine tries all
+# its parametric families, by likelihood. With more it takes its quicker setting, which inverts
+# $\tau$, and with 64 it stops after five trees, which is why its errors are large there. It is too
+# slow for many samples of a wide table.
 
 
 # %% tags=["hide-input"]
 def stored(*names):
-    files = [f"../../data/results/dependence_{name}.json" for name in names]
+    files = [book.data_file(f"results/dependence_{name}.json") for name in names]
     return pd.concat([pd.read_json(file, precise_float=True) for file in files], ignore_index=True)
 
 
 study = stored("accuracy", "vine", "noise")
-study["seconds"] = study["fit_seconds"] + study["million_rows_seconds"]
+STORED = {"seed": f"{study['seed'].min()} to {study['seed'].max()}", "study": "dependence_accuracy"}
 by_case = study.groupby(["model", "case"])
 means, sizes = by_case.mean(numeric_only=True), by_case.size()
 ours = study[study["model"] == "ours"]
 FAMILIES = [f"{name} {d}" for name in ("Gumbel", "Student", "Gaussian") for d in (2, 6, 16, 64)]
 TAU, JOINT = ("Tau", "tau", "{:.3f}"), ("Joint", "joint", "{:.1%}")
+SCORES = r"""Tau is the absolute error of Kendall's $\tau$, and joint the relative error of the
+probability that two columns pass their 99% points."""
 
 
-def compare(cases, *scores, noise=None):
-    counts = [f"{sizes['ours'][case]}, {sizes['vine'].get(case, 0)}" for case in cases]
-    table = pd.DataFrame({"Samples": counts}, pd.Index(cases, name="Copula"))
+def compare(cases, *scores, name, caption, noise=None):
+    numbers = pd.DataFrame({f"Samples, {model}": sizes[model] for model in ("ours", "vine")})
+    numbers = numbers.loc[cases].rename_axis("Copula")
+    table = numbers.astype(str).agg(", ".join, axis=1).to_frame("Samples")
     for title, score, form in scores:
         for model in ["ours", "vine", *(["true law"] if score == noise else [])]:
             heading = "Noise" if model == "true law" else f"{title}, {model}"
-            table[heading] = means.loc[model, score].dropna().map(form.format)
-    book.table(table.fillna(""))
+            numbers[heading] = means.loc[model, score]
+            table[heading] = numbers[heading].dropna().map(form.format)
+    caption += " Each is a mean over samples of 10,000 rows, whose number is given ours first."
+    book.table(table.fillna(""), name=name, caption=caption, data=numbers, **STORED)
 
 
-compare(FAMILIES, TAU, JOINT, noise="joint")
+compare(
+    FAMILIES,
+    TAU,
+    JOINT,
+    noise="joint",
+    name="dependence-families",
+    caption=f"""Errors of the default generator's copula (ours) and of a vine, on copulas that are
+    among the vine's families, named with their number of columns. {SCORES} Noise is the joint error
+    of exact draws.""",
+)
 
-# %% tags=["hide-input"]
 targets = ours[ours["case"].isin(FAMILIES)]
+joint = means["joint"].unstack("model")
 assert targets["tau"].max() < 0.02
-assert means.loc["ours"].loc[FAMILIES, "joint"].max() < 0.2
-print(
-    f"Worst of our {len(targets)} fits: tau off by {targets['tau'].max():.3f}, "
-    f"joint exceedance by {targets['joint'].max():.0%}."
+assert joint.loc[FAMILIES, "ours"].max() < 0.2
+price = joint["ours"] - joint["vine"]
+assert price[["Gumbel 2", "Student 2", "Gaussian 2"]].idxmax() == "Gumbel 2"
+book.quote(
+    fits=str(len(targets)),
+    worst_tau=f"{targets['tau'].max():.3f}",
+    worst_joint=f"{targets['joint'].max():.0%}",
 )
 
 # %% [markdown]
+# Over our <data value="fits">240</data> fits, the worst error is <data value="worst_tau">0.012</data>
+# in $\tau$, and <data value="worst_joint">13%</data> in the joint probability.
+#
 # With two columns the vine finds the true family and has one or two numbers to estimate, so it is
-# hard to beat. The mixture pays for not knowing the family, most of all on Gumbel's copula,
-# which it can only approach.
+# hard to beat. The mixture pays for not knowing the family, most of all on Gumbel's copula, which
+# it can only approach.
 #
 # ### Other shapes
 #
-# The first seven laws belong to no vine family, and there the vine may use kernel estimates.
-# **Cells** is the share of probability that lies in the wrong cell, on a grid of 400 to 625 equal
-# cells over the ranks.
+# The first seven laws of {numref}`dependence-shapes` belong to no vine family, and there the vine
+# may use kernel estimates. One more score looks at the whole shape: **cells** is the share of
+# probability that lies in the wrong cell, on a grid of 400 to 625 equal cells over the ranks.
 
 # %% tags=["hide-input"]
 UNUSUAL = ["Ring", "Cross", "Two regimes", "Khoudraji", "Clusters", "Max-linear", "Switching"]
 OTHERS = ["Clayton", "Frank", "Uneven Student", "Groups"]
-assert (means.loc["ours", "cells"][UNUSUAL] < means.loc["vine", "cells"][UNUSUAL]).all()
-compare(UNUSUAL + OTHERS, ("Cells", "cells", "{:.1%}"), TAU, JOINT)
+compare(
+    UNUSUAL + OTHERS,
+    ("Cells", "cells", "{:.1%}"),
+    TAU,
+    JOINT,
+    name="dependence-shapes",
+    caption=f"""Errors of the default generator's copula (ours) and of a vine, on seven copulas
+    that belong to no vine family, and four others. Cells is the share of probability in the wrong
+    cell of a grid, for up to four columns. {SCORES} Where that is too rare, it is not scored.""",
+)
+
+cells = means["cells"].unstack("model")
+assert (cells["ours"] < cells["vine"])[UNUSUAL].all()
+assert (cells["ours"] > cells["vine"])[["Clayton", "Frank"]].all()
+assert (price[UNUSUAL] > 0).any()
+assert set(price.nlargest(2).index) == {"Frank", "Groups"}
+book.quote(frank=f"{joint.loc['Frank', 'ours']:.0%}", groups=f"{joint.loc['Groups', 'ours']:.0%}")
 
 # %% [markdown]
 # The mixture puts less probability in the wrong place on all seven, but it is not always the closer
-# in the far corner. It loses on Clayton's and Frank's copulas, which the vine has exactly. It loses
-# most on *Groups*: three independent sets of four columns, each with a shock of its own.
+# in the far corner. It loses on Clayton's and Frank's copulas, which the vine has exactly. Its
+# joint error is furthest behind the vine's on Frank's copula, at <data value="frank">35%</data>, and
+# on *Groups*, at <data value="groups">19%</data>. That law is three independent sets of four
+# columns, each with a shock of its own.
 #
 # ### A portfolio
 #
-# Give the columns Burr margins with tail index $\gamma$, and $\rho = -1$ and $-2$ in turn. The
-# portfolio is their mean. The baseline joins generalised Pareto tails, fitted above the 95% points,
-# by the vine. The table has root-mean-square log errors at 99.9%, ours first and the baseline's
-# second. In its last column both copulas are given the true margins.
+# Give the columns Burr margins ({doc}`burr`) with tail index $\gamma$, and second-order parameter
+# $\rho = -1$ and $-2$ in turn. The portfolio is their mean, and we want its value at risk (VaR) and
+# expected shortfall (ES) at 99.9% ({doc}`risk`). The baseline joins generalised Pareto tails,
+# fitted above the 95% points, by the vine.
 
 # %% tags=["hide-input"]
 portfolios = stored("portfolios")
@@ -270,35 +334,59 @@ grouped = portfolios.set_index(["model", "case"])[list(headings)].pow(2).groupby
 errors = grouped.mean() ** 0.5
 text = errors.map("{:.3f}".format)
 table = (text.loc["ours"] + ", " + text.loc["vine"]).rename(columns=headings)
-table.insert(0, "Samples", grouped.size()["ours"])
-book.table(table.loc[[case for case in FAMILIES if case in table.index]].rename_axis("Copula"))
+(count,) = grouped.size().unique()
+book.table(
+    table.loc[[case for case in FAMILIES if case in table.index]].rename_axis("Copula"),
+    name="dependence-portfolios",
+    caption=rf"""Root-mean-square log errors in a portfolio's 99.9% value at risk (VaR) and expected
+    shortfall (ES), over {count} samples of 10,000 rows with Burr margins of tail index $\gamma$.
+    A cell has the default generator's, then that of generalised Pareto tails joined by a vine. In
+    the last column both copulas are given the true margins. A copula is named with its number of
+    columns.""",
+    data=errors.reset_index(),
+    **STORED,
+)
 
-# %% tags=["hide-input"]
 ratios = (errors.loc["ours"] / errors.loc["vine"]).iloc[:, :4].to_numpy()
 assert np.log(ratios).mean() < 0
-print(
-    f"Ours is the closer in {(ratios < 1).sum()} of {ratios.size} comparisons. "
-    f"In geometric mean its error is {np.exp(np.log(ratios).mean()):.2f} of the baseline's."
+copula_only = (errors.loc["ours"] - errors.loc["vine"])["copula VaR 0.5"]
+assert copula_only.drop("Gumbel 6").abs().max() < 0.01 < copula_only["Gumbel 6"]
+book.quote(
+    closer=f"{(ratios < 1).sum()} of the {ratios.size}",
+    portfolio_ratio=f"{np.exp(np.log(ratios).mean()):.2f}",
 )
 
 # %% [markdown]
-# The gain comes from the margins. Given the true ones, the two copulas are close, except that the
-# mixture is the worse on six Gumbel columns.
+# With fitted margins, ours is the closer in <data value="closer">23 of the 24</data> comparisons of
+# {numref}`dependence-portfolios`. In geometric mean its error is
+# <data value="portfolio_ratio">0.59</data> of the baseline's. The gain comes from the margins. Given
+# the true ones, the two copulas are close, except that the mixture is the worse on six Gumbel
+# columns.
 #
 # ### Time and intervals
 #
-# Times are CPU seconds on one thread of an x86-64 processor, for the copula alone. A million rows
-# are timed on 100,000 to 1,000,000, and scaled.
+# The vine has a copula for each pair, so its cost grows faster with the width
+# ({numref}`dependence-times`). {doc}`/notebooks/closing/speed` times the whole generator.
 
 # %% tags=["hide-input"]
-timed = [case for case in FAMILIES if case in sizes["vine"]]
-compare(timed, ("Fit", "fit_seconds", "{:.1f}"), ("Million rows", "million_rows_seconds", "{:.2f}"))
+compare(
+    FAMILIES,
+    ("Fit", "fit_seconds", "{:.1f}"),
+    ("Million rows", "million_rows_seconds", "{:.2f}"),
+    name="dependence-times",
+    caption=f"""CPU seconds, on one thread of a {" and a ".join(study["device"].unique())}, to fit
+    the default generator's copula (ours) or a vine, and to draw a million rows from it. Draws are
+    timed on 100,000 to 1,000,000 rows, and scaled. A copula is named with its number of
+    columns.""",
+)
+growth = means["fit_seconds"].unstack("model").loc[["Student 2", "Student 64"]].pct_change()
+assert growth["vine"].iloc[-1] > growth["ours"].iloc[-1]
 
 # %% [markdown]
-# Last, how often does the copula's 90% interval hold the true joint exceedance? For the families,
-# with two columns and with six, we take the first pair and integrate its density. For the other
-# shapes we average over pairs and sample, which adds some noise. {doc}`risk` measures the intervals
-# of the whole generator, margins included.
+# Last, how often does the copula's 90% interval hold the true joint probability
+# ({numref}`dependence-coverage`)? For the families, with two columns and with six, we take the
+# first pair and integrate its density. For the other shapes we average over pairs and sample, which
+# adds some noise. {doc}`risk` measures the intervals of the whole generator, margins included.
 
 # %% tags=["hide-input"]
 intervals = stored("intervals")
@@ -306,8 +394,19 @@ held = (intervals["low"] <= 1) & (intervals["high"] >= 1)
 assert 0.85 <= held.mean() <= 0.95
 kinds = dict(list(held.groupby(intervals["case"].str.split().str[0], sort=False)))
 kinds["Other shapes"] = ours.loc[~ours["case"].isin(FAMILIES), "covered"].dropna()
-shares = [(name, len(each), each.mean()) for name, each in kinds.items()]
-book.table(pd.DataFrame(shares, columns=["Copula", "Intervals", "Share that hold"]), ".2f")
+shares = {name: (len(each), each.mean()) for name, each in kinds.items()}
+shares = pd.DataFrame.from_dict(shares, "index", columns=["Intervals", "Share that hold"])
+book.table(
+    shares.rename_axis("Copula"),
+    ".0%",
+    name="dependence-coverage",
+    caption="""How often the 90% interval of the default generator's copula holds the true
+    probability that two columns pass their 99% points. Each interval comes from its own sample of
+    10,000 rows.""",
+    **STORED,
+)
+assert kinds["Other shapes"].mean() < 0.85
+book.quote(cover=f"{held.mean():.0%}", cover_other=f"{kinds['Other shapes'].mean():.0%}")
 
 # %% [markdown]
 # ## Limits
@@ -315,33 +414,40 @@ book.table(pd.DataFrame(shares, columns=["Copula", "Intervals", "Share that hold
 # - **A component has one shock.** If groups of columns crash apart from each other, their joint
 #   extremes are too rare within a group and too frequent between groups. If the groups are
 #   independent, fit each by itself.
-# - **The far corner is an extrapolation.** Past a rarity of about one in $n$, only the Student form
-#   holds it. It can keep too much dependence, as in {numref}`dependence-tails`; and if a Gaussian
-#   copula is chosen, extremes become independent far out.
-# - **Intervals take the mixture's size as known,** and do not count the error of its form. So they
-#   hold too seldom on shapes that the mixture can only approach.
+# - **The far corner is an extrapolation.** Past a rarity of about one in $n$, the number of rows,
+#   only the Student form holds it. It can keep too much dependence, as in
+#   {numref}`dependence-tails`; and if a Gaussian copula is chosen, extremes become independent far
+#   out.
+# - **Intervals take the mixture's size as known,** and do not count the error of its form. Those
+#   of 90% hold the truth in <data value="cover">91%</data> of samples from the three families, but
+#   in only <data value="cover_other">76%</data> from the other shapes.
 # - **Only 30,000 rows are used,** drawn at random from a longer table. The margins use them all.
-# - **Inside a large tie the dependence is taken to be Gaussian.** With columns that are 90% zeros,
-#   the chance that both are positive can be off by a few percent.
+# - **Inside a large tie the dependence is taken to be Gaussian.** With columns that are mostly
+#   zeros, the chance that both are positive is then only approximate.
 # - **Exact relations are blurred.** A column that is a monotone function of another stays one, but
 #   a column that is the sum of others does not. Leave it out, and compute it from the sample.
 #
 # ## Exercises
 #
-# 1. Negate the second column of `pairs`, and fit again. Where do the joint extremes go?
-# 2. Why does weighting rows by $w(u_1) + w(u_2)$ leave the true copula the best fit, when weighting
-#    them by $w(u_1)\, w(u_2)$ does not?
+# **1.** Negate the second column of `pairs`, and fit again. Where do the joint extremes go?
 #
-# ````{dropdown} Solutions
-# 1. To the corner where the first column is large and the second small. The direction $\beta$ may
-#    point anywhere, so nothing needs to be rotated. This prints about 0.6, then about 0.
+# ````{dropdown} Solution
+# ```python
+# rows = bt.fit_generator(pairs * [1, -1], seed=0).sample(500_000, seed=0)
+# print(joint_exceedance(rows * [1, -1], 0.99), joint_exceedance(rows, 0.99))
+# ```
+# To the corner where the first column is large and the second small: the first number is near
+# Gumbel's $2 - \sqrt 2$, and the second near 0. The direction $\beta$ may point anywhere, so
+# nothing needs to be rotated.
+# ````
 #
-#    ```python
-#    rows = bt.fit_generator(pairs * [1, -1], seed=0).sample(500_000, seed=0)
-#    print(joint_exceedance(rows * [1, -1], 0.99), joint_exceedance(rows, 0.99))
-#    ```
-# 2. Let $c$ be the true density and $g$ another copula's. As $\log x \le x - 1$, the weighted
-#    advantage $\int w\, c \log(g / c)$ is at most $\int w\, g - \int w\, c$. For a sum of
-#   one-column weights, both integrals depend only on the margins, which are uniform, so they
-#   cancel. For a product they do not, and a copula gains by moving mass to where the weight is
-#   large. ````
+# **2.** Let $u_1$ and $u_2$ be a row's ranks. Why does weighting rows by $w(u_1) + w(u_2)$ leave
+# the true copula the best fit, when weighting them by $w(u_1)\, w(u_2)$ does not?
+#
+# ```{dropdown} Solution
+# Let $c$ be the true density, $g$ another copula's, and $W$ the weight of a row. As
+# $\log x \le x - 1$, the weighted advantage $\int W c \log(g / c)$ is at most
+# $\int W g - \int W c$. For a sum of one-column weights, both integrals depend only on the margins,
+# which are uniform, so they cancel. For a product they do not, and a copula gains by moving mass to
+# where the weight is large.
+# ```
