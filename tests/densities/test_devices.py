@@ -1,15 +1,16 @@
-"""Paths and coefficients as tensors: right on a CPU, and never read back from a device."""
+"""Paths and coefficients as tensors: right on a CPU, and never mixed with arrays."""
 
 import numpy as np
 import pytest
 import scipy.stats as st
 import sympy as sp
 import torch
+from torch.overrides import TorchFunctionMode
 
 import bulktail as bt
 from bulktail.densities.free.dynamics import Field
 from bulktail.densities.paths.arrays import Arrays, Tensors
-from bulktail.densities.paths.simulate import even_paths
+from bulktail.densities.paths.simulate import paths
 from bulktail.densities.paths.splitting import Splitting
 from bulktail.densities.paths.tensor_functions import on_tensors
 from bulktail.densities.sde.symbolic import numeric
@@ -53,23 +54,49 @@ def test_steps_stay_on_the_device(noise):
 def test_even_steps_give_the_true_moments_at_times_in_any_order(arrays):
     sde = bt.SDE([x, y], [0, 2 * t], [[1, 0], [0, x]], initial=[0, 0])
     times = np.array([1, 0, 0.3])
-    for time, paths in zip(times, even_paths(sde, arrays, 100_000, times, 0.25), strict=True):
-        first, second = paths.T - np.array([[0], [time**2]])
+    for time, states in zip(times, paths(sde, arrays, 100_000, times, 0.25), strict=True):
+        first, second = states.T - np.array([[0], [time**2]])
         for values, truth in (second**2, time**2 / 2), ((first * second) ** 2, 7 / 6 * time**3):
             assert abs(values.mean() - truth) <= 4.5 * st.sem(values)
 
 
-def test_even_steps_are_independent_and_the_same_on_any_number_of_threads(monkeypatch):
+@pytest.mark.parametrize("dt", [0.5, None])
+def test_paths_are_independent_and_the_same_on_any_number_of_threads(dt, monkeypatch):
     sde, results = bt.SDE([x], [-x], [[1]], initial=[0]), []
     for threads in 1, 3:
         monkeypatch.setattr(torch, "get_num_threads", lambda threads=threads: threads)
-        results.append(sde.simulate(200_000, [1], seed=0, dt=0.5))
+        results.append(sde.simulate(140_000, [1], seed=0, dt=dt))
     assert np.array_equal(*results)
-    assert len(np.unique(results[0])) == 200_000
+    assert len(np.unique(results[0])) == 140_000
 
 
-@pytest.mark.parametrize(("jumps", "dt"), [(None, None), ([bt.Jumps(1, 1.0)], 0.1)])
-def test_a_gpu_is_refused_steps_that_differ_between_paths(jumps, dt, monkeypatch):
-    monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
-    with pytest.raises(ValueError, match="same steps"):
-        bt.SDE([x], [-x], [[1]], jumps, initial=[0]).simulate(9, [1], dt=dt, device="cuda")
+class NoMixing(TorchFunctionMode):
+    """A CPU lets arrays and tensors meet in one operation. A GPU does not."""
+
+    def __torch_function__(self, function, types, args=(), kwargs=None):
+        assert function is not torch.Tensor.__array__
+        given = [*args, *(kwargs or {}).values()]
+        given += [part for each in given if isinstance(each, tuple) for part in each]
+        assert not any(isinstance(each, np.ndarray) for each in given), function
+        return function(*args, **(kwargs or {}))
+
+
+@pytest.mark.parametrize("arrays", [Arrays(np.random.default_rng(0)), tensors("cpu")])
+@pytest.mark.parametrize(("noise", "dt"), [(1, None), (1, 0.1), (sp.sqrt(1 + x**2), None)])
+def test_jumps_and_own_steps_give_the_true_moments(arrays, noise, dt):
+    jumps = [bt.Jumps(3, st.norm(0, 0.5)), bt.Jumps(2, -0.5, [x])]
+    sde, times = bt.SDE([x], [-x], [[noise]], jumps, initial=[2]), np.array([0.3, 1])
+    with NoMixing():
+        states = paths(sde, arrays, 60_000, times, dt)[..., 0]
+    decay = 3.5 if noise == 1 else 2.5
+    squares = 1.75 / decay + (4 - 1.75 / decay) * np.exp(-decay * times)
+    for values, truth in (states, 2 * np.exp(-2 * times)), (states**2, squares):
+        assert np.all(np.abs(values.mean(1) - truth) < 4.5 * st.sem(values, 1))
+
+
+def test_tensors_follow_a_wall_that_needs_careful_steps():
+    sde, grid = bt.SDE([x], [-(x**31)], [[1]], initial=[0]), np.linspace(-2, 2, 4001)
+    with NoMixing():
+        squares = paths(sde, tensors("cpu"), 2_000, np.array([3.0]), None).ravel() ** 2
+    truth = np.average(grid**2, weights=np.exp(-(grid**32) / 16))
+    assert abs(squares.mean() - truth) < 4.5 * st.sem(squares)

@@ -86,18 +86,24 @@ def test_degree_and_terms_are_read_without_multiplying_out(polynomial):
     assert limits._terms(polynomial) >= len(expanded.terms())
 
 
-def test_a_steep_wall_is_not_taken_for_an_explosion():
-    draws = line(-(x**31)).simulate(2000, [3.0], seed=0)
+@pytest.mark.parametrize("start", [0, st.norm(0, 2)])
+def test_a_steep_wall_is_not_taken_for_an_explosion(start):
+    draws = line(-(x**31), initial=start).simulate(2000, [3.0], seed=0)
     mass, square = (
         integrate.quad(lambda z, k=k: z**k * np.exp(-(z**32) / 16), -2, 2)[0] for k in (0, 2)
     )
     assert np.mean(draws**2) == pytest.approx(square / mass, abs=0.03)
 
 
-def test_a_drift_of_degree_15_is_solved():
-    law, grid = bt.solve(line(-(x**15)), 6, progress=False), np.linspace(-3, 3, 2001)
-    stationary = st.gennorm(16, scale=8 ** (1 / 16)).pdf(grid)
+def test_a_drift_of_degree_31_is_solved():
+    law, grid = bt.solve(line(-(x**31)), 6, progress=False), np.linspace(-3, 3, 2001)
+    stationary = st.gennorm(32, scale=16 ** (1 / 32)).pdf(grid)
     assert np.trapezoid(np.abs(law.pdf(grid, 6) - stationary), grid) < law.tol
+
+
+def test_a_start_far_up_a_wall_is_refused_with_the_reason():
+    with pytest.raises(bt.ConvergenceError, match="far up a steep drift"):
+        bt.solve(line(-(x**21), initial=st.norm(0, 1)), 6, progress=False)
 
 
 @pytest.mark.parametrize("kind", KINDS)

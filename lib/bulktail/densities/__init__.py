@@ -1,7 +1,7 @@
 """Part I: the law of a jump diffusion."""
 
 from bulktail.densities.law.law import Law
-from bulktail.densities.paths.simulate import ExplosionError
+from bulktail.densities.paths.ensemble import ExplosionError
 from bulktail.densities.sde import SDE, Jumps
 from bulktail.densities.sde.equations import NoSuchEquation
 from bulktail.densities.sde.symbolic import t

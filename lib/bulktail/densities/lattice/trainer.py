@@ -101,7 +101,11 @@ class Trainer:
             remaining = stop - self.time
             length = remaining / math.ceil(remaining / min(self.stride, self.longest_stride))
             if length < 1e-14 * self.t_max:
-                raise OutOfReach(f"the law changes too fast to follow at t = {self.time:.4g}")
+                raise OutOfReach(
+                    f"the law changes too fast to follow at t = {self.time:.4g}, as when its tails "
+                    "lie far up a steep drift. Keep the start and the jumps off such a wall, or "
+                    "use sde.simulate"
+                )
             end_time = stop if length == remaining else self.time + length
             times = [self.time, self.time + length / 2, end_time]
             middle, end = stepper.two_halves(knot, self.time, length / 2)

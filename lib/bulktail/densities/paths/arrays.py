@@ -17,6 +17,7 @@ class Arrays:
     """`batch` paths go at once: their arrays stay in the processor's cache."""
 
     batch = 16_384
+    module: Any = np
 
     def __init__(self, rng: np.random.Generator) -> None:
         self.rng = rng
@@ -40,9 +41,6 @@ class Arrays:
 
         return rows
 
-    def sqrt(self, length: Any) -> Any:
-        return np.sqrt(length)
-
     def normals(self, *shape: int) -> Array:
         return self.rng.standard_normal(shape)
 
@@ -57,9 +55,10 @@ class Arrays:
 
 
 class Tensors(Arrays):
-    """Times and lengths are numbers, and the noise is drawn on `device`."""
+    """Brownian noise is drawn on `device`. Starts and jumps come from scipy, on the CPU."""
 
     batch = 2**20
+    module = torch
 
     def __init__(self, rng: np.random.Generator, device: torch.device) -> None:
         super().__init__(rng)
@@ -78,9 +77,6 @@ class Tensors(Arrays):
     ) -> Callable[..., Array]:
         function = on_tensors(numeric(state, tuple(expressions)))
         return lambda x, time, factor=1.0: function(x, time) * factor
-
-    def sqrt(self, length: Any) -> Any:
-        return float(np.sqrt(length))
 
     def normals(self, *shape: int) -> Array:
         return torch.randn(shape, dtype=torch.float64, **self.source)

@@ -6,9 +6,11 @@ Platen's explicit order-2 step (exact for additive noise), and the symmetric ord
 
 from __future__ import annotations
 
+import copy
 from functools import reduce
+from itertools import combinations
 from operator import iadd, mul
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 from bulktail.densities.paths.arrays import Array, Arrays
 from bulktail.densities.sde.symbolic import numeric, t
@@ -25,6 +27,7 @@ class Splitting:
         self.drift = arrays.field(sde.state, sde.drift)
         columns = sde.diffusion.T.tolist() if sde.diffusion.cols else []
         self.noises = [arrays.field(sde.state, column) for column in columns]
+        self.pairs = list(combinations(range(len(columns)), 2))
         symbols = sde.diffusion.free_symbols
         self.additive = symbols <= {t}
         # Most noise is a constant matrix with few entries, and only those need any work.
@@ -33,12 +36,18 @@ class Splitting:
             rows = (numeric((), tuple(row))(0.0) for row in sde.diffusion.tolist())
             self.constant_rows = [{j: float(b) for j, b in enumerate(row) if b} for row in rows]
 
+    def spawn(self) -> Self:
+        """The same, with independent noise."""
+        twin = copy.copy(self)
+        twin.arrays = self.arrays.spawn()
+        return twin
+
     def steps(self, x: Array, time: Any, h: Any, count: int = 1) -> Array:
         """Where two steps meet, their halves of the noise are taken as one. `x` is overwritten."""
-        x = self._diffuse(x, time, h / 2)
+        x = self.diffuse(x, time, h / 2)
         for left in reversed(range(count)):
             x, time = self.follow_drift(x, time, h), time + h
-            x = self._diffuse(x, time, h if left else h / 2)
+            x = self.diffuse(x, time, h if left else h / 2)
         return x
 
     def follow_drift(self, x: Array, time: Any, h: Any) -> Array:
@@ -49,8 +58,8 @@ class Splitting:
         k2 += k3
         return _moved(x, _moved(k1, k2, 2), h / 6)
 
-    def _diffuse(self, x: Array, time: Any, h: Any) -> Array:
-        root, normals = self.arrays.sqrt(h), self.arrays.normals(len(self.noises), x.shape[1])
+    def diffuse(self, x: Array, time: Any, h: Any) -> Array:
+        root, normals = h**0.5, self.arrays.normals(len(self.noises), x.shape[1])
         if self.constant_rows is not None:
             for i, row in enumerate(self.constant_rows):
                 if row:
@@ -62,11 +71,11 @@ class Splitting:
         if self.additive:
             return moved
         # Two-point stand-ins for the Levy areas.
-        signs = self.arrays.signs(x.shape[1], len(columns), len(columns))
+        signs = {pair: self.arrays.signs(x.shape[1]) for pair in self.pairs}
         for j, noise in enumerate(self.noises):
             centre = columns[j] / 2
             for r, column in enumerate(columns):
-                area = -1 if r == j else signs[:, r, j] if r < j else -signs[:, j, r]
+                area = -1 if r == j else signs[r, j] if r < j else -signs[j, r]
                 up, down = noise(x + column, time, root / 4), noise(x - column, time, root / 4)
                 moved += (up + down - centre) * normals[j]
                 up -= down

@@ -10,13 +10,13 @@ import torch
 from torch import Tensor
 
 
-def on_tensors(function: Callable[..., list[Any]]) -> Callable[[Tensor, float], Tensor]:
+def on_tensors(function: Callable[..., list[Any]]) -> Callable[[Tensor, Any], Tensor]:
     """From a result of `numeric`, a function of states (d, ...) and time, with a row a value."""
     names = {name: function.__globals__.get(name) for name in function.__code__.co_names}
     scope = {name: _Ufunc(f) for name, f in names.items() if isinstance(f, np.ufunc)}
     twin = FunctionType(function.__code__, {**function.__globals__, **scope, "select": _select})
 
-    def rows(x: Tensor, time: float) -> Tensor:
+    def rows(x: Tensor, time: Tensor | float) -> Tensor:
         values = twin(*x, _like(x, time))
         result = x.new_empty(len(values), *x.shape[1:])
         for row, value in zip(result, values, strict=True):

@@ -104,7 +104,6 @@ class SDE:
         """`n` independent paths at `times`, as an array (len(times), n, d).
 
         The scheme has weak order 2 and exact jump times. `dt` overrides the steps it picks.
-        A GPU as `device` needs `dt`, and takes no jumps.
         """
         return simulate(self, n, times, seed, dt, device)
 

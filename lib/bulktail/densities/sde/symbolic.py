@@ -21,8 +21,12 @@ def with_real_symbols(operation: Callable[..., sp.Expr], *arguments: sp.Basic) -
 def radicands(expressions: Iterable[sp.Expr]) -> list[sp.Expr]:
     """What must not be negative for every root in `expressions` to be real."""
     bases = {p.base for e in expressions for p in e.atoms(sp.Pow) if _is_root(p)}
-    unsafe = [b for b in bases if not with_real_symbols(lambda e: sp.S(bool(e.is_nonnegative)), b)]
-    return sorted(unsafe, key=sp.default_sort_key)
+    return sorted((b for b in bases if not _is_nonnegative(b)), key=sp.default_sort_key)
+
+
+def _is_nonnegative(expression: sp.Expr) -> bool:
+    real = {symbol: sp.Dummy(real=True) for symbol in expression.free_symbols}
+    return bool(expression.xreplace(real).is_nonnegative)
 
 
 def _is_root(expression: sp.Basic) -> bool:
@@ -35,7 +39,7 @@ class _Printer(SciPyPrinter):
         if power.exp in (3, 4, 5, 6, 7):
             # numpy's general power is dozens of times slower than products.
             return "(" + "*".join([f"({base})"] * int(power.exp)) + ")"
-        if _is_root(power):
+        if _is_root(power) and not _is_nonnegative(power.base):
             # A discrete step can overshoot a boundary that the process itself respects.
             maximum = self._module_format("numpy.maximum")
             return f"({maximum}({base}, 0.0)**{float(power.exp)!r})"
