@@ -7,10 +7,14 @@
 #
 # ## Equal variance
 #
-# The Duffing oscillator's noise $\sqrt{\pi}\,dB$ has variance $\pi$ per unit of time. So has a
-# compound Poisson process of rate $\lambda$ with sizes $N(0, \pi/\lambda)$. Both are white, and
-# a linear oscillator would have the same covariance under either. They first differ in the fourth
-# cumulant, which is $3\pi^2/\lambda$ per unit of time for the jumps, and 0 for the buzz.
+# The oscillator of {doc}`duffing`, with displacement $X_1$ and velocity $X_2$, is driven by
+# $\sqrt{\pi}\,dB$, which has variance $\pi$ per unit of time. So has a compound Poisson process of
+# rate $\lambda$ with sizes $N(0, \pi/\lambda)$. Both are white, and a linear oscillator would have
+# the same covariance under either. They first differ in the fourth cumulant, which is
+# $3\pi^2/\lambda$ per unit of time for the blows, and 0 for the buzz.
+#
+# The poster of {cite:t}`uy2020` mentions more examples with Poisson noise, without their
+# parameters. This one is ours.
 
 # %% tags=["setup", "remove-cell"]
 # Installs the library where it is missing, as on Colab.
@@ -35,6 +39,7 @@ import sympy as sp
 
 import bulktail as bt
 from bulktail import book, style
+from bulktail.book.rounding import scientific
 
 style.use_style()
 x1, x2 = sp.symbols("x1 x2")
@@ -62,11 +67,11 @@ laws = {
 #
 # ## Moments, tails and crossings
 #
-# A designer wants to know how often the displacement rises through a level $a$. Rice's formula
-# gives the mean rate from the joint density:
+# A designer wants to know how often the displacement rises through a level $x$. Rice's formula
+# gives the mean rate of these *upcrossings* from the joint density:
 #
 # $$
-# \nu^+(a) = \int_0^\infty x_2\, f(a, x_2)\,dx_2 .
+# \nu^+(x) = \int_0^\infty x_2\, f(x, x_2)\,dx_2 .
 # $$
 
 # %%
@@ -76,15 +81,38 @@ summary = pd.DataFrame(
             r"$\mathbb{E}X_2^2$": law.moment([0, 2], T),
             r"$\mathbb{E}X_1^2$": law.moment([2, 0], T),
             "Kurtosis of $X_2$": law.moment([0, 4], T) / law.moment([0, 2], T) ** 2,
-            "$P(X_1 > 3.0)$": law.marginal(0, T).sf(3.0),
-            r"$\nu^+(3.0)$": law.upcrossing_rate(3.0, T),
+            "$P(X_1 > 3)$": law.marginal(0, T).sf(3.0),
+            r"$\nu^+(3)$": law.upcrossing_rate(3.0, T),
         }
         for name, law in laws.items()
     }
-)
+).rename_axis("Quantity")
 assert np.allclose(summary.iloc[0], np.pi, rtol=2e-3)
-assert summary.iloc[-1, -1] > 5 * summary.iloc[-1, 0]
-book.trained(summary, "#.3g")
+
+# %% tags=["hide-input"]
+book.trained(
+    summary.map(lambda value: f"{value:#.3g}" if value > 0.1 else scientific(value)),
+    name="forcing-summary",
+    caption=r"""The stationary Duffing oscillator under three white loads of variance $\pi$ per unit
+    of time, from the lattice network at $t = 16$. $X_1$ is the displacement, $X_2$ the velocity,
+    and $\nu^+(3)$ the mean rate at which $X_1$ rises through 3. The Poisson loads have normal
+    sizes.""",
+    data=summary,
+    seed=0,
+)
+ratios = summary.div(summary["Gaussian"], axis=0)
+variance_gap, (_, frequent, rare) = (ratios.iloc[1] - 1).abs().max(), ratios.iloc[-1]
+assert variance_gap < 0.05
+assert 1 < frequent < 5 < rare
+book.quote(variance_gap=f"{variance_gap:.0%}", frequent=f"{frequent:.1f}", rare=f"{rare:.1f}")
+book.claim(
+    "uy2020",
+    "More examples with Poisson white noise (poster, last line)",
+    published="No parameters or results",
+    ours=f"Our own Duffing case: Poisson noise crosses a high level {rare:.1f} times as often",
+    verdict="source not available",
+    why="They are in the article, which we could not obtain.",
+)
 
 # %% tags=["hide-input"]
 levels = np.linspace(0, 3.0, 61)
@@ -96,35 +124,57 @@ exact_tail = np.interp(levels, fine - 5e-4, np.cumsum(stationary[::-1])[::-1] * 
 assert np.allclose(laws["Gaussian"].upcrossing_rate(levels, T), exact_rate, rtol=0.02, atol=0)
 
 fig, (left, right) = plt.subplots(1, 2)
-left.semilogy(levels, exact_tail, color="0.85", linewidth=6, label="Gaussian, exact")
-right.semilogy(levels, exact_rate, color="0.85", linewidth=6)
-for name, law in laws.items():
-    (line,) = left.semilogy(levels, law.marginal(0, T).sf(levels), label=name)
-    right.semilogy(levels, law.upcrossing_rate(levels, T))
+for ax, truth in (left, exact_tail), (right, exact_rate):
+    ax.semilogy(levels, truth, color=style.TRUTH, alpha=0.15, lw=6, label="Gaussian, exact")
+looks = [(style.OURS, "-", ""), (style.SKY, "--", "o"), (style.VERMILION, "-.", "s")]
+for (name, law), (colour, line, marker) in zip(laws.items(), looks, strict=True):
+    left.plot(levels, law.marginal(0, T).sf(levels), line, color=colour, label=name)
+    right.plot(levels, law.upcrossing_rate(levels, T), line, color=colour, label=name)
     if loads[name].jumps:
+        # The law is symmetric, so both tails count.
         draws = np.abs(loads[name].simulate(16_000, np.arange(12, 19.0), seed=0)[..., 0]).ravel()
         marks = levels[:-6:6]
-        left.plot(marks, (draws[:, None] > marks).mean(0) / 2, ".", color=line.get_color())
-left.set(xlabel="level $a$", ylabel="$P(X_1 > a)$")
-right.set(xlabel="level $a$", ylabel=r"upcrossings in unit time, $\nu^+(a)$")
-left.legend()
+        seen = (draws[:, None] > marks).mean(0) / 2
+        left.plot(marks, seen, marker, ms=4, mfc="none", color=colour, label=f"{name}, paths")
+left.set(xlabel="level $x$", ylabel="$P(X_1 > x)$")
+right.set(xlabel="level $x$", ylabel=r"upcrossings in unit time, $\nu^+(x)$")
+left.legend(loc="lower left")
 book.figure(
     fig,
     "forcing-tails",
-    caption="""The stationary Duffing oscillator under three loads of equal variance, from the
-    lattice network. Left: the tail of the displacement, with dots from 16,000 simulated paths read
-    at 7 times. Right: Rice's mean upcrossing rate.""",
+    caption=r"""The stationary Duffing oscillator under three white loads of variance $\pi$ per unit
+    of time. Left: the tail of the displacement $X_1$. Right: its mean rate of upcrossings, by
+    Rice's formula. Lines are the lattice network's, and the wide band is the exact law under the
+    Gaussian load. Markers come from 16,000 simulated paths, each read at 7 times.""",
     alt="""Three curves agree at low levels and fan out at high ones, where the rarer and larger
     blows give far more exceedances than Gaussian noise.""",
+    seed=0,
 )
 
 # %% [markdown]
-# The variances hardly tell the loads apart, and nor does the bulk of the law. The tails do. At a
-# level that Gaussian noise almost never reaches, blows at rate 2 cross about seven times
-# as often, since one large blow can do what the buzz needs a long run of luck for. As the rate
-# grows, the gap closes, but it closes last in the tail.
+# The bulk of the law hardly tells the loads apart: in {numref}`forcing-summary` the displacement's
+# variances differ by <data value="variance_gap">3%</data>. The tails do
+# ({numref}`forcing-tails`). At the level 3, blows at rate 2 cross <data value="rare">7.4</data>
+# times as often as Gaussian noise, since one large blow can do what the buzz needs a long run of
+# luck for. At rate 8 the factor is still <data value="frequent">2.4</data>. As the rate grows
+# the gap closes, but last in the tail.
 #
-# ## Things to try
+# ## Exercises
 #
-# - Raise the rate to 32. At what level are the two crossing rates still a factor of 2 apart?
-# - Keep the variance, but give the sizes a Laplace law.
+# **1.** Show that $\mathbb{E}X_2^2 = \pi$ in the stationary state, under either load.
+#
+# ```{dropdown} Solution
+# Apply the generator of {doc}`equations` to the energy $H = x_2^2/2 + x_1^2/2 + x_1^4/4$. The
+# spring's terms cancel, and damping gives $-x_2^2/2$. The buzz adds $\pi/2$, and the blows add
+# $\lambda\,\mathbb{E}[x_2 Y + Y^2/2] = \pi/2$. In the stationary state the sum has mean 0.
+# ```
+#
+# **2.** Keep the rate 8 and the variance, but give the sizes a Laplace law. Which rate of normal
+# blows has the same fourth cumulant? Would the two loads have the same far tail?
+#
+# ```{dropdown} Solution
+# The fourth cumulant per unit of time is $\lambda\,\mathbb{E}Y^4$. A Laplace law has kurtosis 6,
+# twice the normal's, so this is $6\pi^2/8$: that of normal blows at rate 4. The far tails differ,
+# because a very large blow is much likelier under a Laplace law. No fixed number of cumulants
+# settles a tail.
+# ```

@@ -1,9 +1,10 @@
 # %% [markdown]
 # # Your equation
 #
-# **What is the law of your own SDE?** This notebook takes an equation as parameters. It typesets
-# the equations of its law, solves them, checks the answer against simulated paths, gives
-# exceedance probabilities, and saves the law. Fill in the first cell, or run it from any folder:
+# **What is the law of your own stochastic differential equation (SDE)?** This notebook takes an
+# equation as parameters. It typesets the equations of its law, solves them, checks the answer
+# against simulated paths, gives exceedance probabilities, and saves the law. Fill in the cell that
+# starts with `state = None`, or run the notebook from any folder:
 #
 # ```console
 # papermill notebooks/densities/your_equation.ipynb report.ipynb \
@@ -122,6 +123,9 @@ from bulktail.runtime import check_seed, whole_number
 style.use_style()
 FRAMES = 25
 names = [x.name for x in sde.state]
+subject = f"your equation in {', '.join(map(book.verbatim, names))}"
+if is_example:
+    subject = r"the double well $dX = 3(X - X^3)\,dt + 0.8\,dB + dC$ with upward kicks"
 
 # What would otherwise fail after the solver has run fails here.
 check_seed(seed)
@@ -167,6 +171,7 @@ book.trained(
 times = np.linspace(t_max / 100, t_max, FRAMES)
 # `solve` has seen the paths of `seed`, so these are others.
 draws = sde.simulate(paths, times, seed + 1)
+seeds = f"{seed} and {seed + 1}"
 
 
 # %% tags=["hide-input"]
@@ -199,22 +204,24 @@ fig, axes = panels(len(names))
 for ax, name, grid, cdf in zip(axes, names, grids, cdfs, strict=True):
     edges = [0.05, 0.25, 0.5, 0.75, 0.95]
     quantiles = np.array([np.interp(edges, row, grid) for row in cdf]).T
-    for low, high in (0, 4), (1, 3):
-        ax.fill_between(times, *quantiles[[low, high]], color=style.BLUE, alpha=0.25, linewidth=0)
-    ax.plot(times, quantiles[2], color=style.BLACK)
+    for low, high, label in (0, 4, "middle 90%"), (1, 3, "middle 50%"):
+        band = quantiles[[low, high]]
+        ax.fill_between(times, *band, color=style.OURS, alpha=0.25, linewidth=0, label=label)
+    ax.plot(times, quantiles[2], color=style.OURS, label="median")
     ax.set(xlabel="time $t$", ylabel=name, xlim=(0, t_max))
 book.figure(
     fig,
     "your-law-over-time",
-    caption="""The solved law of each coordinate over time: its median, and the bands that hold
-    the middle 50% and 90% of the probability.""",
+    caption=f"""The law of {subject}, from the {law.network.kind} network. For each coordinate,
+    the line is the median, and the bands hold the middle 50% and 90% of the probability.""",
     alt="For each coordinate, a line against time inside two nested shaded bands.",
+    seed=seed,
 )
 
 # %% [markdown]
-# The animation sets the law, as a line, against the simulated paths, in grey. Where the law has an
-# atom or a step, it shows the cdf. With two coordinates or more, it adds contours of the joint
-# density of the first two.
+# The animation sets the law, as a line, against the simulated paths, shaded. Where the law has an
+# atom or a step, it shows the distribution function (cdf). With two coordinates or more, it adds
+# contours of the joint density of the first two. The figure after it is its last frame.
 
 # %% tags=["hide-input"]
 cumulative = law.metric == "cdf"
@@ -224,7 +231,7 @@ observed = np.array(
         for i, grid in enumerate(grids)
     ]
 )
-fig, axes = panels(len(names) + (len(names) > 1))
+shaded = {"color": style.BASELINE, "alpha": 0.3, "linewidth": 0, "label": "paths"}
 
 
 def draw(k):
@@ -235,11 +242,11 @@ def draw(k):
         axes, names, grids, cdfs, pdfs, observed, strict=False
     ):
         if cumulative:
-            ax.fill_between(grid, seen[k], color="0.85")
+            ax.fill_between(grid, seen[k], **shaded)
         else:
             heights = np.diff(seen[k, ::5]) / np.diff(grid[::5])
-            ax.stairs(heights, grid[::5], fill=True, color="0.85")
-        ax.plot(grid, (cdf if cumulative else pdf)[k])
+            ax.stairs(heights, grid[::5], fill=True, **shaded)
+        ax.plot(grid, (cdf if cumulative else pdf)[k], color=style.OURS, label="law")
         # A start from a point is too tall to set the scale.
         top = 1.05 if cumulative else min(1.1 * pdf.max(), 1.5 * pdf[FRAMES // 5 :].max())
         ax.set(xlabel=name, ylabel="cdf" if cumulative else "density")
@@ -247,14 +254,33 @@ def draw(k):
     if len(names) > 1:
         mesh = np.meshgrid(grids[0][::6], grids[1][::6])
         joint = law.marginal([0, 1], times[k]).pdf(np.stack(mesh, axis=-1))
-        axes[-1].plot(*draws[k, :500, :2].T, ".", color="0.75", markersize=2, zorder=1)
+        axes[-1].plot(*draws[k, :500, :2].T, ".", markersize=2, zorder=1, **shaded)
         shares = [0.05, 0.25, 0.5, 0.8]
-        axes[-1].contour(*mesh, joint / (joint.max() or 1), shares, colors=style.BLUE, linewidths=1)
+        axes[-1].contour(*mesh, joint / (joint.max() or 1), shares, colors=style.OURS, linewidths=1)
         axes[-1].set(xlabel=names[0], ylabel=names[1], xlim=axes[0].get_xlim())
         axes[-1].set(ylim=axes[1].get_xlim())
 
 
-animation(fig, draw, FRAMES, alt="The solved law of each coordinate, over that of simulated paths.")
+alt = "The solved law of each coordinate, as a line over the shaded law of simulated paths."
+fig, axes = panels(len(names) + (len(names) > 1))
+animation(fig, draw, FRAMES, alt=alt)
+
+fig, axes = panels(len(names) + (len(names) > 1))
+draw(FRAMES - 1)
+for ax in axes[: len(names)]:
+    ax.autoscale(axis="y")
+    ax.set_ylim(bottom=0)
+pair_note = """ The last panel has contours of the first two coordinates' joint density, at 5%, 25%,
+50% and 80% of its peak, over 500 of the paths."""
+book.figure(
+    fig,
+    "your-law-at-the-end",
+    caption=f"""The {"distribution function" if cumulative else "density"} at $t = {t_max:g}$ of
+    {subject}, from the {law.network.kind} network (line) and from {paths:,} simulated paths
+    (shaded).{pair_note if len(names) > 1 else ""}""",
+    alt=alt,
+    seed=seeds,
+)
 
 # %% [markdown]
 # ## Against simulated paths
@@ -266,8 +292,17 @@ animation(fig, draw, FRAMES, alt="The solved law of each coordinate, over that o
 # %%
 gaps = np.abs(cdfs - observed).max(axis=(1, 2))
 allowed = law.tol + 2.7 / np.sqrt(paths)
-index = pd.Index(map(book.verbatim, names), name="Coordinate")
-book.trained(pd.DataFrame({"Largest gap in the cdf": gaps, "Allowed": allowed}, index), ".4f")
+check = pd.DataFrame({"Coordinate": names, "Largest gap in the cdf": gaps, "Allowed": allowed})
+book.trained(
+    check.assign(Coordinate=list(map(book.verbatim, names))).set_index("Coordinate"),
+    ".4f",
+    name="your-law-against-paths",
+    caption=f"""The largest gap between the distribution function (cdf) of the solved law and that
+    of {paths:,} simulated paths, over {FRAMES} times, for {subject}. The allowance is the solver's
+    tolerance plus the paths' own noise.""",
+    data=check,
+    seed=seeds,
+)
 assert gaps.max() <= allowed, "the law and the paths disagree: trust neither"
 
 # %% [markdown]
@@ -279,7 +314,7 @@ assert gaps.max() <= allowed, "the law and the paths disagree: trust neither"
 # truth.
 
 # %% tags=["hide-input"]
-rows = []
+rows, numbers = [], []
 for i, name in enumerate(names):
     outcome = law.marginal(i, t_max)
     floor = outcome.tail_floors[1]
@@ -294,14 +329,25 @@ for i, name in enumerate(names):
         chosen = [float(f"{level:.{digits}g}") for level in chosen]
     for level in np.atleast_1d(chosen).astype(float):
         try:
-            probability = f"{outcome.sf(level):.2e}"
+            chance = float(outcome.sf(level))
+            probability = f"{chance:.2e}"
         except ValueError:
-            probability = f"not vouched for below {floor:.1e}"
+            chance, probability = np.nan, f"not vouched for below {floor:.1e}"
         count = int(np.sum(draws[-1, :, i] > level))
-        interval = "{:.1e} to {:.1e}".format(*st.binomtest(count, paths).proportion_ci())
+        low, high = st.binomtest(count, paths).proportion_ci()
+        interval = f"{low:.1e} to {high:.1e}"
         rows.append([book.verbatim(name), level, probability, f"{count:,}", interval])
-columns = ["Coordinate", "Level", "By the law", "Paths above it", "By the paths (95% interval)"]
-book.trained(pd.DataFrame(rows, columns=columns), ".15g")
+        numbers.append([name, level, chance, count, low, high])
+columns = ["Coordinate", "Level", "By the law", "Paths above it"]
+book.trained(
+    pd.DataFrame(rows, columns=[*columns, "By the paths (95% interval)"]),
+    ".15g",
+    name="your-exceedances",
+    caption=f"""The probability of exceeding each level at $t = {t_max:g}$, for {subject}: by the
+    solved law, and by {paths:,} simulated paths, with an exact binomial interval.""",
+    data=pd.DataFrame(numbers, columns=[*columns, "Interval from", "Interval to"]),
+    seed=seeds,
+)
 
 # %% [markdown]
 # ## The saved law
@@ -319,8 +365,27 @@ assert np.allclose(reloaded.marginal(0, t_max).cdf(grids[0]), cdfs[0, -1], rtol=
 book.trained(f"{book.verbatim(target.name)} takes {size / 1e6:.2g} MB, and gives the same law.")
 
 # %% [markdown]
-# ## Things to try
+# ## Exercises
 #
-# - Run the first command above, and ask for `-p levels 1000`. How many paths would it take to see
-#   that level ten times?
-# - Give the example's drift a force that swings, `+ 2*sin(6*t)`, and a longer `t_max`.
+# **1.** Run the command at the top of the chapter, and add `-p levels 1000`. How many paths would
+# it take to see that level passed ten times?
+#
+# ```{dropdown} Solution
+# That is the shot noise with Pareto sizes of {doc}`shot_noise`, whose tail is close to
+# $1.9\,x^{-3/2}$. The probability is about $6 \times 10^{-5}$, so ten exceedances take about
+# 160,000 paths. The default 100,000 give about six, and so a wide interval.
+# ```
+#
+# **2.** Add a force $2 \sin 6t$ to the example. Why is it not enough to pass a new `drift`?
+#
+# ````{dropdown} Solution
+# Once any part is given, none is taken from the example, so that an equation never holds a term
+# that you did not write. Give them all, in a file for `-f`:
+#
+# ```yaml
+# drift: 3*(x - x**3) + 2*sin(6*t)
+# diffusion: 0.8
+# jumps: Jumps(rate=1.5, size=gamma(4, scale=0.3))
+# initial: norm(-1, 0.15)
+# ```
+# ````

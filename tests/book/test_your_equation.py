@@ -11,11 +11,13 @@ import pytest
 import scipy.stats as st
 import sympy as sp
 import yaml
+from markdown_it import MarkdownIt
 from PIL import Image
 
 import bulktail as bt
 from book.pipeline.chapter import Chapter
 from bulktail.book.equation import read_sde, typeset
+from bulktail.book.outputs import EXHIBIT
 from bulktail.densities.exact import pareto_shot_noise_sf
 
 REPOSITORY = Path(__file__).parents[2]
@@ -117,6 +119,19 @@ def test_levels_far_from_zero_are_told_apart_and_the_paths_go_on_from_the_law(
     truth = st.norm(1e6, np.sqrt(2)).isf([0.1, 0.01, 0.001])
     assert np.all(np.abs(levels - truth) < [0.01, 0.2, 0.5])
     assert [text.startswith("not vouched") for text in by_law] == [False, True, True]
+
+
+def test_a_name_that_markdown_would_make_bold_stays_text_in_every_caption(run_cells, monkeypatch):
+    shown = []
+    monkeypatch.setattr("bulktail.book.animation.animation", lambda *args, **kwargs: None)
+    monkeypatch.setattr("bulktail.book.outputs.display", lambda _, **more: shown.append(more))
+    run_cells({"state": "__y__", "drift": 0, "diffusion": 1, "initial": "norm()", "paths": 1000})
+    captions = [s["metadata"][EXHIBIT]["caption"] for s in shown if EXHIBIT in s["metadata"]]
+    assert len(captions) == 4
+    for caption in captions:
+        page = MarkdownIt().render(caption)
+        assert "<code>__y__</code>" in page
+        assert "double well" not in page
 
 
 def test_a_formula_pasted_from_a_paper():
