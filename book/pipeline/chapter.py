@@ -140,4 +140,5 @@ def _inputs(notebook: NotebookNode) -> list[tuple]:
 def _text(output: NotebookNode) -> str:
     # An image's base64 can spell anything.
     data = {kind: value for kind, value in output.get("data", {}).items() if "image/" not in kind}
-    return output.get("text", "") + json.dumps(data, ensure_ascii=False)
+    # JSON doubles the backslashes of a Windows path.
+    return output.get("text", "") + json.dumps(data, ensure_ascii=False).replace("\\\\", "\\")

@@ -27,7 +27,7 @@ def lay_out(
 ) -> None:
     def write(name: Path | str, text: str) -> None:
         (stage / name).parent.mkdir(parents=True, exist_ok=True)
-        (stage / name).write_text(text, encoding="utf-8")
+        (stage / name).write_text(text, encoding="utf-8", newline="\n")
 
     contents = Path("_toc.yml").read_text(encoding="utf-8")
     notebooks = dict(sorted(notebooks.items(), key=lambda pair: contents.find(f"{pair[0].page}\n")))

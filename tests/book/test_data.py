@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from book.pipeline import BookError
+from book.pipeline.__main__ import main
 from book.pipeline.commands import CHECKSUMS
 from book.pipeline.commands import data as download_indices
 from bulktail.book import index_files
@@ -79,3 +80,15 @@ def test_five_files_of_six_are_an_error_that_says_what_to_do(write_indices):
     (RAW / "ndq.txt").unlink()
     with pytest.raises(FileNotFoundError, match=r"ndq\.txt.*make data.*BULKTAIL_DATA"):
         index_files()
+
+
+def test_make_data_fails_on_a_bad_download_and_succeeds_once_it_is_mended(source, monkeypatch):
+    # The command takes no address, so the default one is replaced.
+    monkeypatch.setattr(download_indices, "__defaults__", (source,))
+    monkeypatch.setattr("sys.argv", ["book.pipeline", "data"])
+    Path("served/^hsi.cut").touch()
+    with pytest.raises(SystemExit, match=r"Stopped: could not download hsi\.txt"):
+        main()
+    Path("served/^hsi.cut").unlink()
+    main()
+    assert index_files()["HSI"].read_text() == "prices of HSI"

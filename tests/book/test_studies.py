@@ -61,6 +61,7 @@ def stored():
     return [record["square"] for record in json.loads(TOY.read_text())]
 
 
+@pytest.mark.skipif(os.name != "posix", reason="make and SIGKILL are POSIX's")
 def test_make_full_killed_while_writing_keeps_whole_results_and_resumes():
     Path("benchmarks").mkdir()
     shutil.copy(studies.__file__, "benchmarks")
