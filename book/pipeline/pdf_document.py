@@ -45,10 +45,6 @@ def whole_book(site: Path) -> str:
         contents.append(f'<a href="#{anchor}"><span>{title}</span><span class="folio"></span></a>')
         header = "".join(f"\\{ord(letter):06x}" for letter in article.h1.get_text())
         headers.append(f'@page {anchor} {{ @bottom-left {{ content: "{header}"; }} }}')
-        if page.part:
-            # The bookmarks follow these levels, and so fall under their part.
-            for heading in article.select("h1, h2, h3, h4, h5"):
-                heading["aria-level"] = str(int(heading.name[1]) + 1)
         part = f'<h1 class="part">{escape(page.part)}</h1>' if page.opens_part else ""
         inside = part + article.decode_contents()
         body.append(f'<article id="{anchor}" style="page: {anchor}">{inside}</article>')

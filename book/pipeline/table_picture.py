@@ -6,6 +6,7 @@ import numpy as np
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from matplotlib.transforms import ScaledTranslation
 
 _ROW, _GAP = 0.26, 0.22  # inches
 
@@ -14,20 +15,25 @@ def draw_table(markdown: str) -> Figure:
     heading, rule, *body = (re.split(r"(?<!\\)\|", line)[1:-1] for line in markdown.splitlines())
     rows, sides = [heading, *body], ["left" if ":-" in mark else "right" for mark in rule]
     fig = Figure(dpi=160, layout="none")
-    renderer, inches = FigureCanvasAgg(fig).get_renderer(), fig.dpi_scale_trans
-    start = 0.0
-    for column, side in zip(zip(*rows, strict=True), sides, strict=True):
-        texts = [
-            fig.text(0, 0, _plain(cell), size=9, ha=side, transform=inches, weight=_weight(cell))
-            for cell in column
-        ]
-        width = max(text.get_window_extent(renderer).width for text in texts) / fig.dpi
-        for row, text in enumerate(texts):
-            text.set_position((start + width * (side == "right"), _ROW * (len(rows) - row - 0.68)))
-        start += width + _GAP
-    fig.set_size_inches(start - _GAP, _ROW * len(rows))
-    for height in _ROW * np.array([0, len(body), len(rows)]):
-        fig.add_artist(Line2D([0, start - _GAP], [height] * 2, c="k", lw=0.7, transform=inches))
+    renderer = FigureCanvasAgg(fig).get_renderer()
+    # From the figure's corner, which moves when saving adds a margin.
+    inches = fig.dpi_scale_trans + ScaledTranslation(0, 0, fig.transFigure)
+    texts = [
+        [fig.text(0, 0, _plain(c), size=9, transform=inches, weight=_weight(c)) for c in row]
+        for row in rows
+    ]
+    sizes = np.array([[text.get_window_extent(renderer).size for text in row] for row in texts])
+    widths = sizes[..., 0].max(axis=0) / fig.dpi
+    ends = np.cumsum(widths + _GAP) - _GAP
+    # A fraction needs a taller row.
+    pitch = max(_ROW, 1.4 * sizes[..., 1].max() / fig.dpi)
+    for from_bottom, row in enumerate(reversed(texts)):
+        for text, side, end, width in zip(row, sides, ends, widths, strict=True):
+            x = end if side == "right" else end - width
+            text.set(position=(x, pitch * (from_bottom + 0.35)), ha=side)
+    fig.set_size_inches(ends[-1], pitch * len(rows))
+    for height in pitch * np.array([0, len(body), len(rows)]):
+        fig.add_artist(Line2D([0, ends[-1]], [height] * 2, c="k", lw=0.7, transform=inches))
     return fig
 
 

@@ -75,6 +75,8 @@ book.claim("uy2020", "It swings", published="> 1", ours="2", verdict="reproduced
 print("hidden_output")
 
 # %% [markdown]
+# ## A heading on $x$ that is so long that it has to wrap onto a second line of the page
+#
 # ## Exercises
 #
 # ```{{dropdown}} Solution

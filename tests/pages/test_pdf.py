@@ -44,14 +44,11 @@ def test_the_contents_give_each_chapters_page(texts):
 
 def test_bookmarks_put_chapters_under_their_part(pdf):
     def titles(items):
-        return [titles(item) if isinstance(item, list) else item.title for item in items]
+        return [titles(i) if isinstance(i, list) else i.title for i in items]
 
-    assert titles(pdf.outline)[:4] == [
-        "Contents",
-        "Welcome",
-        "Swings",
-        ["The pendulum", ["Exercises"]],
-    ]
+    long = "A heading on x that is so long that it has to wrap onto a second line of the page"
+    chapter = ["The pendulum", [long, "Exercises"]]
+    assert titles(pdf.outline)[:4] == ["Contents", "Welcome", "Swings", chapter]
 
 
 def test_solutions_are_unfolded_and_hidden_cells_and_buttons_left_out(texts):
@@ -64,7 +61,9 @@ def test_solutions_are_unfolded_and_hidden_cells_and_buttons_left_out(texts):
 
 def test_formulas_are_set_in_mathjaxs_fonts(pdf):
     fonts = [font.get_object() for font in pdf.pages[3]["/Resources"]["/Font"].values()]
-    assert "MathJax_Main" in str([font.get("/BaseFont") or font["/FontDescriptor"] for font in fonts])
+    assert "MathJax_Main" in str(
+        [font.get("/BaseFont") or font["/FontDescriptor"] for font in fonts]
+    )
 
 
 def test_links_lead_to_their_page_or_to_the_web(pdf, texts):
