@@ -1,16 +1,18 @@
 # %% [markdown]
 # # First tails: the S&P 500 and the Nasdaq
 #
-# A risk analyst wants scenarios: many new days that look like the past ones, including days worse
-# than any on record. Can a neural network that has seen two thousand bad days produce them?
+# **Can a neural network that has seen two thousand bad days produce a worse one?** A risk analyst
+# wants scenarios: many new days that look like the past ones, including days worse than any on
+# record.
 #
 # We measure how heavy the tails of two stock indices are, train two generators on their losses,
 # and compare. The prices come with the `arch` package, so there is nothing to download.
 #
 # ## From prices to losses
 #
-# A day's loss is minus its log return, $X_t = -\log(P_t / P_{t-1})$. Like
-# {cite:t}`allouche2022`, we keep the days on which no index rose.
+# If $S_t$ is an index's close on day $t$, the day's loss is minus its log return,
+# $X_t = -\log(S_t / S_{t-1})$. Like {cite:t}`allouche2022`, we keep the days on which no index
+# rose, and call them *joint losses*.
 
 # %% tags=["setup", "remove-cell"]
 # Installs the library where it is missing, as on Colab.
@@ -32,16 +34,15 @@ import pandas as pd
 from arch.data import nasdaq, sp500
 
 import bulktail as bt
-from bulktail import book
+from bulktail import book, style
 from bulktail.extremes import measures, plots
-from bulktail.style import use_style
 
-use_style()
+style.use_style()
 
 prices = pd.DataFrame({"S&P 500": sp500.load()["Adj Close"], "Nasdaq": nasdaq.load()["Adj Close"]})
 losses = bt.joint_losses(prices)
-n = len(losses)
-print(f"{len(prices)} days from {prices.index[0]:%Y} to {prices.index[-1]:%Y}; {n} joint losses")
+n, years = len(losses), f"{prices.index[0]:%Y} to {prices.index[-1]:%Y}"
+print(f"{len(prices):,} days from {years}; {n:,} joint losses")
 
 # %% [markdown]
 # ```{warning}
@@ -52,29 +53,42 @@ print(f"{len(prices)} days from {prices.index[0]:%Y} to {prices.index[-1]:%Y}; {
 # ## How heavy is the tail?
 #
 # A tail is *heavy*, with tail index $\gamma > 0$, when $P(X > x)$ falls like $x^{-1/\gamma}$. A
-# loss ten times rarer is then $10^\gamma$ times larger, however far out we look. For the ordered
-# sample $X_{(1)} \le \dots \le X_{(n)}$, this says that
+# loss ten times rarer is then $10^\gamma$ times larger, however far out we look. In the ordered
+# sample $X_{(1)} \le \dots \le X_{(n)}$, the $i$th largest loss is passed about once in $(n+1)/i$
+# days. So, for small $i$,
 #
 # $$
-# \log X_{(n-i+1)} \approx \text{constant} + \gamma \log \frac{n+1}{i}
+# \log X_{(n-i+1)} \approx \text{constant} + \gamma \log \frac{n+1}{i} .
 # $$
 #
-# for small $i$. These points make the *log quantile-quantile plot*. `tail_index` gives its
-# least-squares slope over the top 5% of the sample, or Hill's estimate from the same points.
+# These points make the *log quantile-quantile plot*. `tail_index` gives its least-squares slope
+# over the top 5% of the sample. It also gives *Hill's estimate*: the mean height of those points
+# above the next one. The two agree here ({numref}`first-tail-indices`).
 
 # %%
-slopes = bt.tail_index(losses)
-book.table(pd.DataFrame({"Slope": slopes, "Hill": bt.tail_index(losses, method="hill")}))
+slopes, hill = bt.tail_index(losses), bt.tail_index(losses, method="hill")
+assert (abs(slopes - hill) < 0.01).all()
+
+# %% tags=["hide-input"]
+SAMPLE = f"{n:,} joint daily losses of the S&P 500 and the Nasdaq, {years}"
+book.table(
+    pd.DataFrame({"Slope": slopes, "Hill's estimate": hill}).rename_axis("Index"),
+    name="first-tail-indices",
+    caption=f"""Two estimates of the tail index from the top 5% of {SAMPLE}: the slope of the log
+    quantile-quantile plot, and Hill's.""",
+    seed="none",
+)
 
 # %% [markdown]
 # ## Two generators
 #
-# A generator turns uniform noise $Z$ into a row of losses. It is trained against a
-# *discriminator*, which tries to tell its rows from the data's. A plain GAN outputs $G(Z)$, where
-# $G$ is a neural network. But a continuous function on a cube has a maximum: there is a loss that
-# this generator will never pass.
+# A generator turns uniform noise $Z$ into a row of losses. In a *generative adversarial network*
+# (GAN) it is trained against a *discriminator*, which tries to tell its rows from the data's. A
+# plain GAN outputs $G(Z)$, where $G$ is a neural network. But a continuous function on a cube has
+# a maximum: there is a loss that this generator will never pass.
 #
-# EV-GAN puts the network in an exponent. Leaving out its corrections, it makes column $m$ as
+# The extreme-value GAN, EV-GAN, puts the network in an exponent. Leaving out its corrections, it
+# makes column $m$ from a scale $s_m$, the noise's coordinate $Z_m$ and the network's output $G_m$:
 #
 # $$
 # X_m = s_m \left(\frac{1 - Z_m^2}{2}\right)^{-G_m(Z)} .
@@ -93,9 +107,9 @@ samples = {name: generator.sample(500 * n, seed=0) for name, generator in genera
 # %% [markdown]
 # ## Within the data's range
 #
-# Each generator has made 500 samples of the data's size. We average their slopes, and check the
-# bulk and the dependence too. The last row is the chance that one index passes its 95% point on a
-# day when the other does.
+# Each generator has made 500 samples of the data's size. {numref}`first-summary` averages their
+# slopes, and checks the bulk and the dependence too. Kendall's $\tau$ is a rank correlation: 0 for
+# independent columns, and 1 for columns that move as one.
 
 
 # %%
@@ -103,7 +117,7 @@ def describe(rows):
     return {
         **measures.mean_tail_index(rows, n).add_prefix("Slope, "),
         **(100 * rows.median()).add_prefix("Median loss in %, "),
-        "Kendall's tau": measures.kendall_tau(rows[:50_000]),
+        r"Kendall's $\tau$": measures.kendall_tau(rows[:50_000]),
         "Joint exceedance": measures.joint_exceedance(rows, 0.95),
     }
 
@@ -112,36 +126,54 @@ summary = pd.DataFrame({name: describe(rows) for name, rows in {"Data": losses, 
 gaps = summary.sub(summary["Data"], axis=0).abs().max(axis=1)
 assert (gaps.drop("Joint exceedance") < 0.05).all()
 assert gaps["Joint exceedance"] < 0.1
-book.trained(summary, ".3f")
+
+# %% tags=["hide-input"]
+book.trained(
+    summary.rename_axis("Statistic"),
+    ".3f",
+    name="first-summary",
+    caption=f"""The {SAMPLE}, beside 500 samples of that size from a plain GAN and from EV-GAN.
+    Slopes estimate the tail index from the top 5%. Joint exceedance is the chance that one index
+    passes its 95% point on a day when the other does.""",
+    seed=0,
+)
 
 # %% tags=["hide-input"]
 fig, axes = plt.subplots(1, 3, sharex=True, sharey=True, figsize=(7.5, 2.8))
 for ax, (name, rows) in zip(axes, {"Data": losses, **samples}.items(), strict=True):
-    ax.plot(*(100 * rows[:n].to_numpy().T), ".", color=plots.COLOURS[name], ms=3, alpha=0.5)
+    percent = 100 * rows[:n].to_numpy().T
+    ax.plot(*percent, ".", color=plots.COLOURS[name], ms=3, alpha=0.5, label=name)
     ax.set(title=name, xlabel="S&P 500 loss (%)")
 axes[0].set_ylabel("Nasdaq loss (%)")
 book.figure(
     fig,
     "first-scatter",
-    caption="Joint daily losses of the S&P 500 and the Nasdaq, and as many from each generator.",
+    caption=f"The {SAMPLE}, and as many from a plain GAN and from EV-GAN, each fitted to them.",
     alt="Three similar clouds of points that fan out from the origin along the diagonal.",
+    withhold=["Data"],
+    seed=0,
 )
 
 # %% tags=["hide-input"]
 book.figure(
     plots.log_qq_panels(losses, samples),
     "first-log-qq",
-    caption="""Log quantile-quantile plots of the top 5% of two indices' joint losses. Each line is
-    the median of a generator's 500 samples, and each band holds 90% of them.""",
-    alt="For both indices, the data's points rise almost straight, inside both generators' bands.",
+    caption=f"""Log quantile-quantile plots of the top 5% of {SAMPLE}: the logarithm of the $i$th
+    largest loss against that of its rarity. Each line is the median of 500 samples of that size
+    from a plain GAN or from EV-GAN, and each band holds 90% of them.""",
+    alt="For both indices, the data's points rise almost straight, along both generators' lines.",
+    withhold=["Data"],
+    seed=0,
 )
 
 # %% [markdown]
-# Both generators reproduce the bulk, the dependence and the slopes. Nothing so far separates them.
+# Both generators reproduce the bulk and the dependence ({numref}`first-scatter`), and the slopes
+# ({numref}`first-log-qq`). Nothing so far separates them.
 #
 # ## Beyond the data
 #
-# They part where the data end. Here is the loss that each passes with a given probability.
+# They part where the data end. {numref}`first-beyond` shows the loss that each passes once in so
+# many days, and {numref}`first-reach` the largest loss that each made.
 
 # %% tags=["hide-input"]
 fig, axes = plt.subplots(1, 2, sharey=True)
@@ -153,17 +185,28 @@ axes[0].legend()
 book.figure(
     fig,
     "first-beyond",
-    caption="""Daily losses of two stock indices against their rarity. The plain GAN levels off just
-    past the data; EV-GAN goes on.""",
-    alt="On log-log axes both curves follow the data. Then the blue one flattens, while the orange "
-    "one keeps rising.",
+    caption=f"""The loss that is passed once in so many days, among {SAMPLE} (points), and among
+    500 times as many from each generator (lines). The plain GAN levels off just past the data;
+    EV-GAN goes on.""",
+    alt="On log-log axes both curves follow the data. Then the plain GAN's dashed curve flattens, "
+    "while EV-GAN's solid one keeps rising.",
+    withhold=["Data"],
+    seed=0,
 )
 
-# %%
+# %% tags=["hide-input"]
 reach = pd.DataFrame({name: rows.max() / losses.max() for name, rows in samples.items()})
 assert (reach["GAN"] < 2).all()
 assert (reach["EV-GAN"] > 2).all()
-book.trained(reach.rename_axis("Largest generated loss over largest observed"), ".1f")
+book.trained(
+    reach.rename_axis("Index"),
+    ".1f",
+    name="first-reach",
+    caption=f"""The largest of {500 * n:,} losses from a plain GAN and from EV-GAN, as a multiple of
+    the largest of the {SAMPLE}, to which they were fitted.""",
+    seed=0,
+)
+book.quote(hundredfold=f"{100 ** slopes['S&P 500']:.1f}")
 
 # %% [markdown]
 # In 500 histories as long as the real one, the plain GAN never doubles the record loss. EV-GAN
@@ -176,8 +219,8 @@ book.trained(reach.rename_axis("Largest generated loss over largest observed"), 
 # that of one in 100?
 #
 # ```{dropdown} Solution
-# It is a hundred times rarer, so it is $100^\gamma$ times larger: about 4.3 times. An error of 0.05
-# in $\gamma$ changes that by a quarter.
+# It is a hundred times rarer, so it is $100^\gamma$ times larger: about
+# <data value="hundredfold">4.3</data> times. Raising $\gamma$ by 0.05 adds a quarter to that.
 # ```
 #
 # **2.** Pass `bt.log_returns(prices)` to EV-GAN. Why does it refuse?
@@ -186,6 +229,3 @@ book.trained(reach.rename_axis("Largest generated loss over largest observed"), 
 # Its output is a power of a positive number, so it cannot make a negative return. The error names
 # the column and the remedy: with no `model`, `fit_generator` takes signed data.
 # ```
-
-# %% tags=["hide-cell"]
-assert round(100 ** slopes["S&P 500"], 1) == 4.3

@@ -1,24 +1,28 @@
 # %% [markdown]
 # # The paper's figures of the six indices
 #
-# {cite:t}`allouche2022` end with three figures on real data: the tails and the dependence of the
-# six indices, then both generators beside them. Do we get the same pictures? The first needs only
-# the prices ({doc}`/data/README`). For the other two, the generators are those of table 3 in
-# {doc}`paper`: checkpoints that were picked, as in the paper, for being closest to these very data.
+# **Do we get the paper's pictures of real data?** {cite:t}`allouche2022` end with three figures:
+# the tails and the dependence of {doc}`six stock indices <six_indices>`, then a plain generative
+# adversarial network (GAN) and their extreme-value GAN, EV-GAN, beside them.
+#
+# The first figure needs only the prices ({doc}`/data/README`). For the other two, the generators
+# are those of {numref}`paper-table-3`: checkpoints that were picked, as in the paper, for being
+# closest to these very data.
 #
 # ## Each index alone
 #
 # Every sample is drawn from the days on which all six indices have a return. Figure 7 keeps, for
-# each index, the days on which it did not rise. The paper gives a slope and an estimate of the
-# second-order parameter $\rho$ for each, the latter from the R package evt0. We recover it as
+# each index, the $n$ days on which it did not rise. The paper gives the slope of its log
+# quantile-quantile plot, and an estimate of the second-order parameter $\rho$ from the R package
+# evt0. We recover that estimate as
 #
 # $$
 # \hat\rho = -\left| \frac{3 (T - 1)}{T - 3} \right|, \qquad
 # T = \frac{m_1 - m_2}{m_2 - m_3}, \qquad m_j = \frac{1}{j} \log \frac{M_j}{j!},
 # $$
 #
-# where $M_j$ is the $j$th moment of the log excesses of the $\lfloor n^{0.999} \rfloor$ largest
-# values over the next.
+# where $M_j$ is the mean of $(\log X_{(n-i+1)} - \log X_{(n-k)})^j$ over the
+# $k = \lfloor n^{0.999} \rfloor$ largest losses $X_{(n-i+1)}$. Here, losses of zero are left out.
 
 # %% tags=["setup", "remove-cell"]
 # Installs the library where it is missing, as on Colab.
@@ -40,18 +44,16 @@ if "google.colab" in sys.modules:
 import json
 from itertools import combinations
 from math import factorial
-from pathlib import Path
 
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 
 import bulktail as bt
-from bulktail import book
+from bulktail import book, style
 from bulktail.extremes import log_qq, measures, plots
-from bulktail.style import BLACK, use_style
 
-use_style()
+style.use_style()
 
 prices = bt.read_prices(book.index_files()).loc[:"2020-10-01"]
 prices = prices.dropna().reindex(prices.index)
@@ -74,14 +76,17 @@ estimates = pd.DataFrame(
         r"$\rho$, published": [-0.729, -0.725, -0.733, -0.725, -0.726, -0.734],
         r"$\rho$, ours": [second_order(losses) for losses in alone.values()],
     },
-    index=list(alone),
+    index=pd.Index(alone, name="Index"),
 )
 np.testing.assert_allclose(estimates.iloc[:, [2, 4]], estimates.iloc[:, [1, 3]], atol=0.001)
 assert (estimates["Days"] > 5 * 548).all()
-book.table(estimates)
 
 
 # %% tags=["hide-input"]
+def in_paper(figure):
+    return f"Figure {figure} of {{cite:t}}`allouche2022`"
+
+
 def six_panels():
     fig, axes = plt.subplots(2, 3, sharex=True, sharey=True, figsize=(7.5, 4.8))
     fig.supxlabel(r"$\log((n+1)/i)$", fontsize="medium")
@@ -91,68 +96,95 @@ def six_panels():
     return fig, axes.flat
 
 
+def labels_of_data(fig):
+    """The first series of each panel is the vendor's, and its label holds its slope."""
+    return [ax.lines[0].get_label() for ax in fig.axes]
+
+
+book.table(
+    estimates,
+    name="paper-indices-estimates",
+    caption=r"""Tail estimates for the daily losses of each of six stock indices, up to 1 October
+    2020, as published and as recomputed: the slope of the log quantile-quantile plot of the top 5%,
+    and the second-order parameter $\rho$.""",
+    source=in_paper("7 (a) to (f)"),
+    seed="none",
+)
 fig, axes = six_panels()
 for ax, losses in zip(axes, alone.values(), strict=True):
     plots.points_and_slope(ax, *log_qq(losses), "Data")
 book.figure(
     fig,
     "paper-indices-alone",
-    caption="""The paper's figure 7 (a) to (f): log quantile-quantile plots of the top 5% of each
-    index's losses, with their least-squares lines and slopes.""",
+    caption=f"""Log quantile-quantile plots of the top 5% of each of six stock indices' daily
+    losses, of which there are $n$ = {estimates["Days"].min():,} to {estimates["Days"].max():,}: the
+    logarithm of the $i$th largest against that of its rarity. The legends give the slopes of the
+    least-squares lines.""",
     alt="Six panels of points close to straight lines with slopes near 0.3.",
+    withhold=labels_of_data(fig),
+    source=in_paper("7 (a) to (f)"),
+    seed="none",
 )
 
 # %% [markdown]
-# All twelve numbers are within 0.001 of the published ones. With over five times the days of the
-# {doc}`joint sample <six_indices>`, the six slopes are nearly equal.
+# All twelve numbers are within 0.001 of the published ones ({numref}`paper-indices-estimates`).
+# With over five times the days of the {doc}`joint sample <six_indices>`, the six slopes are nearly
+# equal ({numref}`paper-indices-alone`).
 #
 # The values of $\hat\rho$ agree more than they should. The estimate uses 99% of the sample, so it
-# describes the smallest losses as much as the tail. An exponential law, whose tail is not even
-# heavy, gives a value within 0.02 of all six:
+# describes the smallest losses as much as the tail. Try it on an exponential law, whose tail is not
+# even heavy.
 
 # %%
 exponential = [second_order(x) for x in np.random.default_rng(0).exponential(size=(200, 3000))]
 low, high = np.quantile(exponential, [0.05, 0.95])
 assert (abs(estimates[r"$\rho$, ours"] - np.median(exponential)) < 0.02).all()
-print(f"90% of exponential samples of 3,000 give {low:.2f} to {high:.2f}")
+book.quote(exponential=f"${low:.2f}$ to ${high:.2f}$")
 
 # %% [markdown]
-# So these estimates do not tell whether the indices meet the theorem's condition $\rho < -1$.
+# Of these 200 samples, 90% give <data value="exponential">$-0.73$ to $-0.71$</data>, much as the indices
+# do. So the estimates do not tell whether the indices meet the condition $\rho < -1$ of
+# {doc}`the paper's theorem <tail_index_function>`.
 #
 # ## Each pair
 #
-# Kendall's function $\lambda(t)$ ({doc}`paper` defines it) is 0 for two columns that move as one,
-# and $t \log t$ for independent ones. Each pair keeps the days on which neither index rose.
+# Kendall's function $\lambda(v)$, which {doc}`the last chapter <paper>` defines, is 0 for two
+# columns that move as one, and $v \log v$ for independent ones. Each pair in
+# {numref}`paper-indices-pairs` keeps the days on which neither index rose.
 
 # %% tags=["hide-input"]
 ZONE = {"AEX": "Europe", "CAC": "Europe", "NDQ": "USA"}
-t = np.linspace(0.001, 1, 300)
+v = np.linspace(0.001, 1, 300)
+pairs = {pair: bt.joint_losses(prices[list(pair)]) for pair in combinations(prices, 2)}
 curves = pd.DataFrame(
-    {
-        pair: measures.kendall_lambda(bt.joint_losses(prices[list(pair)]), t)
-        for pair in combinations(prices, 2)
-    },
-    index=t,
+    {" and ".join(pair): measures.kendall_lambda(rows, v) for pair, rows in pairs.items()},
+    index=pd.Index(v, name="v"),
 )
-zones = [" and ".join(sorted({ZONE.get(name, "Asia") for name in pair})) for pair in curves]
+zones = [" and ".join(sorted({ZONE.get(name, "Asia") for name in pair})) for pair in pairs]
 by_zone = curves.mean().groupby(zones).mean().sort_values(ascending=False)
 assert by_zone.index[[0, -1]].tolist() == ["Europe", "Asia and USA"]
 
 fig, ax = plt.subplots(figsize=(6.5, 3.4))
-for k, zone in enumerate(by_zone.index):
-    lines = ax.plot(curves.loc[:, np.equal(zones, zone)], color=f"C{k}", lw=1)
-    lines[0].set_label(zone)
-ax.plot(t, 0 * t, ":", color=BLACK, lw=1, label="Moving as one")
-ax.plot(t, t * np.log(t), "--", color=BLACK, lw=1, label="Independence")
-ax.set(xlabel="$t$", ylabel=r"$\lambda(t)$")
+colours = plt.colormaps["viridis"](np.linspace(0, 0.85, 5))
+for zone, colour, marker in zip(by_zone.index, colours, "os^vD", strict=True):
+    look = {"color": colour, "lw": 0.9, "marker": marker, "ms": 3.5, "markevery": (20, 40)}
+    ax.plot(curves.loc[:, np.equal(zones, zone)], **look)[0].set_label(zone)
+ax.plot(v, 0 * v, "--", color=style.GREY, lw=1, label="Moving as one")
+ax.plot(v, v * np.log(v), ":", color=style.GREY, lw=1.2, label="Independence")
+ax.set(xlabel="$v$", ylabel=r"$\lambda(v)$")
 fig.legend(loc="outside right center")
+sizes = [len(rows) for rows in pairs.values()]
 book.figure(
     fig,
     "paper-indices-pairs",
-    caption="""The paper's figure 7 (g): Kendall's function for the joint losses of all 15 pairs of
-    indices, coloured by their markets.""",
+    caption=rf"""Kendall's function $\lambda$ of the joint daily losses of all 15 pairs of six stock
+    indices, marked by the pair's markets. A pair has {min(sizes):,} to {max(sizes):,} days. The
+    shallower its curve, the stronger its dependence.""",
     alt="Fifteen U-shaped curves between zero and the curve of independence. Europe's is by far "
     "the shallowest.",
+    data=curves,
+    source=in_paper("7 (g)"),
+    seed="none",
 )
 
 # %% [markdown]
@@ -161,76 +193,93 @@ book.figure(
 #
 # ## The generators' tails
 #
-# Figure 8 returns to the 548 joint losses. We draw the stored study's first seed, at the checkpoint
-# with the best MSLE(0.95). The paper has EV-GAN in blue; we keep the talk's colours.
+# Figure 8 returns to the days on which no index rose. {numref}`paper-indices-tails` draws the
+# stored study's first seed, at the checkpoint with the best tail score, MSLE(0.95): the mean
+# squared gap between the data's points and the generator's in these very plots.
 
 # %% tags=["hide-input"]
 losses = bt.joint_losses(prices)
-study = json.loads(Path("../../data/results/paper_accuracy.json").read_text())
+study = json.loads(book.data_file("results/paper_accuracy.json").read_text())
+of_world = sorted((r for r in study if r.get("market") == "World"), key=lambda r: r["seed"])
 world = {
-    name: next(r for r in study if r.get("market") == "World" and r["model"] == name.lower())
-    for name in ("GAN", "EV-GAN")
+    name: next(r for r in of_world if r["model"] == name.lower()) for name in ("GAN", "EV-GAN")
 }
+STORED = {"seed": of_world[0]["seed"], "study": "paper_accuracy"}
+SAMPLE = f"{len(losses)} joint daily losses of six stock indices"
 positions, observed = log_qq(losses)
-for record in world.values():
+steepness = {}
+for name, record in world.items():
     rescored = np.mean((np.transpose(record["largest_logs"]) - observed.to_numpy()) ** 2)
     assert np.isclose(rescored, record["best"]["MSLE(0.95)"], rtol=0.01)
     slopes = np.polyfit(positions, np.transpose(record["largest_logs"]), 1)[0]
-    assert slopes.mean() > 0.75 * bt.tail_index(losses).mean()
+    steepness[name] = slopes.mean() / bt.tail_index(losses).mean()
+assert min(steepness.values()) > 0.75
 
 fig, axes = six_panels()
 for column, (ax, index) in enumerate(zip(axes, losses, strict=True)):
     plots.points_and_slope(ax, positions, observed[index], "Data")
     for name, record in world.items():
         plots.points_and_slope(ax, positions, record["largest_logs"][column], name)
+ax.set_ylim(top=ax.get_ylim()[1] + 0.2)
 book.figure(
     fig,
     "paper-indices-tails",
-    caption="""The paper's figure 8: the top 5% of the 548 joint losses, and of one sample from each
-    generator's selected checkpoint. The legends give the slopes.""",
-    alt="Six panels, each with black, blue and orange points along three nearby lines.",
+    caption=f"""Log quantile-quantile plots of the top 5% of {SAMPLE}, and of one sample of that
+    size from a plain GAN and from EV-GAN. Each generator is at the best of 200 checkpoints for
+    matching these points. The legends give the slopes of the least-squares lines.""",
+    alt="Six panels. In each, the points of the data and of both generators follow nearby lines.",
+    withhold=labels_of_data(fig),
+    source=in_paper(8),
+    **STORED,
 )
+book.quote(gan_steepness=f"{steepness['GAN']:.0%}", evgan_steepness=f"{steepness['EV-GAN']:.0%}")
 
 # %% [markdown]
-# In the paper the plain GAN's lines are half as steep as the data's. Ours average over three
-# quarters, with {ref}`a training that looks at the tail <training-departures>`. The slope of one
-# sample of 548 is off by about 0.05 through luck alone, so neither figure ranks two good
-# generators.
+# In the paper the plain GAN's lines are half as steep as the data's. With
+# {ref}`a training that looks at the tail <training-departures>`, ours average
+# <data value="gan_steepness">85%</data> of the data's slope, and EV-GAN's
+# <data value="evgan_steepness">101%</data>. Luck alone moves the slope of so small a sample by
+# <data value="six_indices.deviation">0.04 to 0.06</data> ({numref}`six-fragility`), so neither the
+# paper's figure nor ours ranks two good generators.
 #
 # ## The generators' dependence
 #
 # Figure 9 takes all six columns together, and asks whether it matters which score picks the
-# checkpoint.
+# checkpoint: the tail score, or the absolute Kendall error (AKE), which is the area between the
+# data's curve and the generator's in {numref}`paper-indices-lambda`.
 
 # %% tags=["hide-input"]
-t = np.linspace(0, 1, 41) ** 2
-observed = measures.kendall_lambda(losses, t)
+v = np.linspace(0, 1, 41) ** 2
+observed = measures.kendall_lambda(losses, v)
 fig, axes = plt.subplots(1, 2, sharey=True)
 gaps = {}
 for ax, letter, score in zip(axes, "ab", ("AKE", "MSLE(0.95)"), strict=True):
-    ax.plot(t, observed, color=BLACK, label="Data")
+    ax.plot(v, observed, color=style.TRUTH, label="Data")
     for name, record in world.items():
         np.testing.assert_allclose(record["lambda"]["data"], observed, atol=1e-4)
-        ax.plot(t, record["lambda"][score], color=plots.COLOURS[name], lw=1.2, label=name)
-        gaps[name, score] = abs(record["lambda"][score] - observed).max()
-    ax.set(title=f"({letter}) Picked on {score}", xlabel="$t$")
-axes[0].set_ylabel(r"$\lambda(t)$")
+        ax.plot(v, record["lambda"][score], lw=1.2, **plots.curve_style(name))
+        gaps[score, name] = abs(record["lambda"][score] - observed).max()
+    ax.set(title=f"({letter}) Picked on {score}", xlabel="$v$")
+axes[0].set_ylabel(r"$\lambda(v)$")
 axes[0].legend(loc="lower right")
 book.figure(
     fig,
     "paper-indices-lambda",
-    caption="""The paper's figure 9: Kendall's function of the six indices' joint losses, and of one
-    sample from each generator, at the checkpoints picked by two scores.""",
+    caption=rf"""Kendall's function $\lambda$ of {SAMPLE}, and of one sample of that size from a
+    plain GAN and from EV-GAN. Each is at the best of 200 checkpoints (a) for the dependence, by the
+    absolute Kendall error, and (b) for the tails, by the mean squared logarithmic error.""",
     alt="In both panels three curves dip to about minus 0.6 and return to zero, close together.",
+    source=in_paper(9),
+    **STORED,
 )
-
-# %%
-assert max(gaps.values()) < 0.1
-book.trained(pd.Series(gaps).unstack().add_prefix("Largest gap, picked on "), ".3f")
+gaps = pd.Series(gaps)
+assert gaps.max() < 0.1
+book.quote(gap_on_ake=f"{gaps['AKE'].max():.3f}", gap_on_msle=f"{gaps['MSLE(0.95)'].max():.3f}")
 
 # %% [markdown]
 # In the paper, a checkpoint picked for its tails has visibly the wrong dependence. Here both
-# choices stay within 0.1 of the data's curve.
+# generators stay within <data value="gap_on_msle">0.077</data> of the data's curve when picked for
+# their tails, and within <data value="gap_on_ake">0.075</data> when picked for their dependence.
 #
 # ## Exercises
 #
@@ -238,22 +287,74 @@ book.trained(pd.Series(gaps).unstack().add_prefix("Largest gap, picked on "), ".
 # $\lfloor n^{0.8} \rfloor$. Do the six estimates still agree?
 #
 # ```{dropdown} Solution
-# No. They run from $-0.56$ to $-0.41$, and then from $-0.54$ to $-0.16$. The value near $-0.73$
-# belongs to the choice of sample fraction more than to the markets.
+# No. They run from <data value="fewer">$-0.56$ to $-0.41$</data>, and then from
+# <data value="fewest">$-0.54$ to $-0.16$</data>. The published values belong to the choice of sample
+# fraction more than to the markets.
 # ```
 #
-# **2.** Pair each day's Nasdaq return with the *next* day's Nikkei return. Does Kendall's tau of
-# the joint losses rise?
+# **2.** Pair each day's Nasdaq return with the *next* day's Nikkei return. Does Kendall's rank
+# correlation $\tau$ of the joint losses rise?
 #
 # ```{dropdown} Solution
-# Yes, from 0.14 to 0.23. Tokyo answers New York a day later, so same-day returns understate the
-# dependence.
+# Yes, from <data value="same_day">0.14</data> to <data value="next_day">0.23</data>. Tokyo answers
+# New York a day later, so same-day returns understate the dependence.
 # ```
 
-# %% tags=["hide-cell"]
-for power, ends in [(0.9, [-0.56, -0.41]), (0.8, [-0.54, -0.16])]:
+# %% tags=["remove-cell"]
+ranges = {}
+for name, power in {"fewer": 0.9, "fewest": 0.8}.items():
     found = [second_order(x, power) for x in alone.values()]
-    assert np.round([min(found), max(found)], 2).tolist() == ends
-next_day = prices[["NDQ"]].assign(NKX=prices["NKX"].shift(-1))
-taus = [measures.kendall_tau(bt.joint_losses(x)) for x in (prices[["NDQ", "NKX"]], next_day)]
-assert np.round(taus, 2).tolist() == [0.14, 0.23]
+    assert np.ptp(found) > 0.1
+    ranges[name] = f"${min(found):.2f}$ to ${max(found):.2f}$"
+shifted = prices[["NDQ"]].assign(NKX=prices["NKX"].shift(-1))
+same_day, next_day = (
+    measures.kendall_tau(bt.joint_losses(x)) for x in (prices[["NDQ", "NKX"]], shifted)
+)
+assert next_day > same_day + 0.05
+book.quote(**ranges, same_day=f"{same_day:.2f}", next_day=f"{next_day:.2f}")
+
+
+# %% tags=["remove-cell"]
+def span(column):
+    return f"${estimates[column].min():.3f}$ to ${estimates[column].max():.3f}$"
+
+
+book.claim(
+    "allouche2022",
+    "Figure 7 (a) to (f): each stock index's own tail index",
+    published=span("Slope, published"),
+    ours=f"{span('Slope, ours')}, each within 0.001",
+    verdict="reproduced",
+)
+book.claim(
+    "allouche2022",
+    r"Figure 7 (a) to (f): each stock index's second-order parameter $\rho$",
+    published=span(r"$\rho$, published"),
+    ours=span(r"$\rho$, ours") + ", each within 0.001",
+    verdict="reproduced",
+    why=f"They say little of the tails: exponential samples give ${low:.2f}$ to ${high:.2f}$.",
+)
+book.claim(
+    "allouche2022",
+    "Figure 7 (g): the markets with the strongest and the weakest dependence",
+    published="Europe; Asia and USA",
+    ours="; ".join(by_zone.index[[0, -1]]),
+    verdict="reproduced",
+)
+book.claim(
+    "allouche2022",
+    "Section 5: time zones may hide some dependence between markets",
+    published="In words",
+    ours=rf"Nasdaq and Nikkei: $\tau$ = {same_day:.2f} on one date, {next_day:.2f} a day apart",
+    verdict="reproduced",
+)
+on_ake, on_msle = gaps["AKE", "EV-GAN"], gaps["MSLE(0.95)", "EV-GAN"]
+matters = on_msle > 1.5 * on_ake
+book.claim(
+    "allouche2022",
+    "Figure 9: a checkpoint picked for its tails has worse dependence than one picked for that",
+    published="A figure",
+    ours=f"EV-GAN's largest gap in Kendall's function: {on_msle:.3f} against {on_ake:.3f}",
+    verdict="reproduced" if matters else "differs",
+    why="" if matters else "With our training, both checkpoints are about as close.",
+)

@@ -1,9 +1,11 @@
 # %% [markdown]
 # # Six stock indices: the tail-index table
 #
-# {cite:t}`palacios_talk`, presenting {cite:t}`allouche_handbook`, shows one table to argue that an
-# ordinary GAN cannot simulate extremes: on six stock indices, its tail indices are about half the
-# data's. {cite:t}`allouche2022` propose EV-GAN as the remedy.
+# **Does the published table of tail indices hold, and does it show that a plain generator fails?**
+# The talk of {cite:t}`palacios_talk`, which presents {cite:t}`allouche_handbook`, argues with one
+# table that an ordinary generative adversarial network (GAN) cannot simulate extremes: on six stock
+# indices, its tail indices are about half the data's. The paper of {cite:t}`allouche2022` proposes
+# the extreme-value GAN, EV-GAN, as the remedy.
 #
 # We recompute that table from the prices, ask how firm it is, redraw the talk's two log
 # quantile-quantile figures, and test both generators on later days. To rerun this chapter you need
@@ -11,8 +13,10 @@
 #
 # ## The data
 #
-# The closes are joined on the union of their dates, up to 1 October 2020. A return needs every
-# market open on two consecutive dates. The sample is minus the returns, on days when no index rose.
+# The indices are those of Amsterdam (AEX), Paris (CAC), Tokyo (NKX), Seoul (KOSPI) and Hong Kong
+# (HSI), and the Nasdaq (NDQ). Their closes are joined on the union of their dates, up to 1 October
+# 2020. A return needs every market open on two consecutive dates. The sample holds the *joint
+# losses*: minus the log returns, on the $n$ days when no index rose.
 
 # %% tags=["setup", "remove-cell"]
 # Installs the library where it is missing, as on Colab.
@@ -36,11 +40,10 @@ import numpy as np
 import pandas as pd
 
 import bulktail as bt
-from bulktail import book
+from bulktail import book, style
 from bulktail.extremes import log_qq, measures, plots
-from bulktail.style import use_style
 
-use_style()
+style.use_style()
 
 prices = bt.read_prices(book.index_files())
 losses = bt.joint_losses(prices.loc[:"2020-10-01"])
@@ -48,9 +51,10 @@ n = len(losses)
 print(f"{n} days of joint losses")
 
 # %% [markdown]
-# The table (T6) takes its numbers from the legends of the paper's figure 8. Its "tail index" is the
-# least-squares slope of $\log X_{(n-i+1)}$ on $\log((n+1)/i)$ for the 28 largest losses, the top
-# 5%. Ours matches the published column to every digit.
+# The talk's table takes its numbers from the legends of the paper's figure 8. With $X_{(n-i+1)}$
+# the $i$th largest loss, its "tail index" is the least-squares slope of $\log X_{(n-i+1)}$ on
+# $\log((n+1)/i)$ for the 28 largest, the top 5%. Ours matches the published column to every digit
+# ({numref}`six-data-slopes`).
 
 # %%
 published = pd.DataFrame(
@@ -63,14 +67,25 @@ published = pd.DataFrame(
 )
 slopes = bt.tail_index(losses)
 assert (slopes.round(3) == published["Data"]).all()
-book.table(pd.DataFrame({"Published": published["Data"], "Ours": slopes}).T)
+
+# %% tags=["hide-input"]
+SAMPLE = f"{n} joint daily losses of six stock indices"
+TALK_TABLE = "Slide 16 of {cite:t}`palacios_talk`"
+book.table(
+    pd.DataFrame({"Published": published["Data"], "Ours": slopes}).T.rename_axis("Tail index"),
+    name="six-data-slopes",
+    caption=f"""The tail indices of {SAMPLE}, up to 1 October 2020, as published and as recomputed
+    from the prices. Each is the slope of the log quantile-quantile plot of the top 5%.""",
+    source=TALK_TABLE,
+    seed="none",
+)
 
 # %% [markdown]
 # ## How fragile is the table?
 #
-# A slope through 28 points is uncertain. We resample the 548 days 2,000 times, for a standard
-# deviation and a 90% percentile interval. Bad days cluster in time, which this ignores. Then we
-# make three other choices, each as reasonable as the paper's:
+# A slope through 28 points is uncertain. We resample the days 2,000 times, for a standard
+# deviation and a 90% percentile interval. Bad days cluster in time, which this ignores.
+# {numref}`six-fragility` adds three other choices, each as reasonable as the paper's:
 #
 # - **Hill's estimate** from the same 28 losses, in place of the slope.
 # - **Own calendars:** each index's return since its own last close, on days when all six traded.
@@ -98,42 +113,58 @@ variants = pd.DataFrame(
         f"Common dates, {len(common_dates)} days": bt.tail_index(common_dates),
     }
 )
+
+# %% tags=["hide-input"]
 assert low.max() < high.min()
-assert (variants["Hill's estimate"] < slopes).sum() == 5
 assert slopes.idxmin() == "HSI"
 assert (variants.iloc[:, -2:].idxmax() == "HSI").all()
-assert (
-    f"{own_calendars['HSI'].idxmax():%Y-%m-%d} {own_calendars['HSI'].max():.2f}"
-    == "1989-06-05 0.25"
-)
-assert pd.Timestamp("1989-06-05") not in losses.index
+crash = own_calendars["HSI"].idxmax()
+assert crash not in losses.index
 assert (published["GAN"] < low).all()
-book.table(variants.T)
+book.table(
+    variants.T.rename_axis("Tail index"),
+    name="six-fragility",
+    caption=f"""The tail indices of {SAMPLE}, from the top 5%. The deviation and the interval come
+    from 2,000 resamples of the days. The last three rows change the estimator, or the dates between
+    which returns are taken.""",
+    source=TALK_TABLE,
+    seed=0,
+)
+book.quote(
+    days=f"{n}",
+    deviation=f"{booted.std().min():.2f} to {booted.std().max():.2f}",
+    hill_lower=str((variants["Hill's estimate"] < slopes).sum()),
+    crash=f"{crash.day} {crash:%B %Y}",
+)
 
 # %% [markdown]
-# The first digit is barely known. The six intervals overlap, so the table does not rank the
-# markets. Hill's estimate is lower for five of the six. And HSI goes from the lightest tail to the
-# heaviest with the calendar, because the paper's rule drops 5 June 1989, when its log return was
-# $-0.25$. The talk's point survives all this: the published GAN is below every interval.
+# The first digit is barely known: the deviations are <data value="deviation">0.04 to 0.06</data>.
+# The six intervals overlap, so the table does not rank the markets. Hill's estimate is lower for
+# <data value="hill_lower">5</data> of the 6. And HSI goes from the lightest tail to the heaviest
+# with the calendar, because the paper's rule drops its crash of
+# <data value="crash">5 June 1989</data>. The talk's point survives all this: the published GAN's
+# slopes are below every interval.
 #
 # ## The generators
 #
-# Both start from noise $Z$, uniform on $[0, 1]^6$, and a network $G$ with one hidden ReLU layer.
-# The plain GAN outputs $G(Z)$, which is bounded. EV-GAN lets the network learn the
-# {doc}`tail-index function <tail_index_function>`, helped by its six corrections $e_j$:
+# Both start from noise $Z$, uniform on $[0, 1]^6$, and a network $G$ with one hidden layer of
+# rectified linear units (ReLU). The plain GAN outputs $G(Z)$, which is bounded. EV-GAN lets the
+# network learn the {doc}`tail-index function <tail_index_function>`, helped by its six corrections
+# $e_j$. With learnt coefficients $\kappa_{mj}$ and a learnt scale $s_m$, column $m$ is
 #
 # $$
 # X_m = s_m \left(\frac{1 - Z_m^2}{2}\right)^{-H_m(Z)}, \qquad
-# H_m(Z) = G_m(Z) + \sum_{j=1}^6 \beta_{mj} \, e_j(Z_m) .
+# H_m(Z) = G_m(Z) + \sum_{j=1}^6 \kappa_{mj} \, e_j(Z_m) .
 # $$
 #
 # (training-departures)=
 # ## Where our training departs from the paper
 #
-# The paper plays the ordinary GAN game under Adam, searches over its settings for each data set,
-# and reports the best of 200 checkpoints. We want one setting and every seed to work, with nothing
-# selected. But for the scale $s_m$, the generator above is the paper's; the game is not. "Chosen"
-# below is the range of the averages in the paper's table 5, for EV-GAN on these indices.
+# The paper plays the ordinary GAN game under the Adam optimiser, searches over its settings for
+# each data set, and reports the best of 200 checkpoints. We want one setting and every seed to
+# work, with nothing selected. Apart from the scale $s_m$, our generator is the paper's; the game is
+# not. "Chosen" below is the range of the averages in the paper's table 5, for EV-GAN on these
+# indices.
 #
 # ```{list-table}
 # :header-rows: 1
@@ -190,6 +221,7 @@ samples = {
 }
 
 
+# %% tags=["hide-input"]
 def describe(rows):
     return {
         "slopes": measures.mean_tail_index(rows, n).to_numpy(),
@@ -200,80 +232,108 @@ def describe(rows):
     }
 
 
-study = pd.read_json("../../data/results/extremes_accuracy.json").query("case == 'six indices'")
+study = pd.read_json(book.data_file("results/extremes_accuracy.json"))
+study = study.query("case == 'six indices'")
 fits = {
     name: pd.DataFrame([describe(samples[name]), *study[study.model == model].to_dict("records")])
     for name, model in MODELS.items()
 }
 assert all(len(by_seed) == 6 for by_seed in fits.values())
+STORED = {"seed": f"0, and {study.seed.min()} to {study.seed.max()}", "study": "extremes_accuracy"}
 
 # %% [markdown]
 # ## The table
 #
 # The slope is biased in small samples, so we measure a generator as we measured the data: on
-# samples of 548 days, and we average 500 or more of them. Our columns give the median of the six
-# seeds, then their range. The last row is the mean absolute gap to the data's slopes.
+# samples of $n$ days, of which we average 500 or more ({numref}`six-tail-indices`).
 
 # %% tags=["hide-input"]
-table = published.copy()
-table.loc["Mean gap"] = published.sub(published["Data"], axis=0).abs().mean()
-table = table.map("{:.3f}".format).add_suffix(", published")
+numbers = published.copy()
+numbers.loc["Mean gap"] = published.sub(published["Data"], axis=0).abs().mean()
+numbers = numbers.add_suffix(", published").rename_axis("Index")
+table = numbers.map("{:.3f}".format)
 gaps = {}
 for name in MODELS:
     by_seed = pd.DataFrame(fits[name]["slopes"].tolist(), columns=losses.columns)
     by_seed["Mean gap"] = gaps[name] = (by_seed - slopes).abs().mean(axis=1)
-    table[f"{name}, ours"] = by_seed.apply(
-        lambda seeds: f"{seeds.median():.3f} ({seeds.min():.3f} to {seeds.max():.3f})"
-    )
-book.trained(table)
+    spread = by_seed.agg(["median", "min", "max"])
+    numbers = numbers.join(spread.T.add_prefix(f"{name}, ours, "))
+    table[f"{name}, ours"] = spread.apply(lambda x: "{:.3f} ({:.3f} to {:.3f})".format(*x))
+book.trained(
+    table,
+    name="six-tail-indices",
+    caption=f"""Tail indices of {SAMPLE}, and of samples from a plain GAN and from EV-GAN: slopes of
+    the log quantile-quantile plot of the top 5%. A published slope is that of one sample. Ours are
+    means over 500 or more samples of {n} days, as the median and range of six training seeds. The
+    last row is the mean absolute gap to the data's slopes.""",
+    data=numbers,
+    source=f"{TALK_TABLE}, and figure 8 of {{cite:t}}`allouche2022`",
+    **STORED,
+)
 
-# %% [markdown]
-# The published slopes come from one generated sample each, so their gaps include that sample's
-# luck. The like of them is the gap of a single one of our samples:
-
-# %%
+single = pd.DataFrame(
+    {
+        name: [abs(bt.tail_index(x) - slopes).mean() for x in np.split(rows.to_numpy(), 500)]
+        for name, rows in samples.items()
+    }
+)
 assert gaps["EV-GAN"].max() < 0.05
 assert gaps["GAN"].max() < 0.05
-
-single = pd.Series(
-    {
-        name: np.mean([abs(bt.tail_index(x) - slopes) for x in np.split(rows.to_numpy(), 500)])
-        for name, rows in samples.items()
-    },
-    name="Mean gap of one sample",
+assert (single.mean() < 0.075).all()
+book.quote(
+    evgan_gap=f"{gaps['EV-GAN'].median():.3f}",
+    gan_gap=f"{gaps['GAN'].median():.3f}",
+    evgan_single=f"{single['EV-GAN'].mean():.3f}",
+    gan_single=f"{single['GAN'].mean():.3f}",
 )
-assert (single < 0.075).all()
-book.trained(single, ".3f")
 
 # %% [markdown]
-# On average, our EV-GAN is within 0.05 of the data's slopes. But so is our plain GAN, and
-# **here we differ from the talk**. The 28 largest of 548 losses are a bounded set of numbers, and
-# a bounded network can match them if its training looks at the tail. The table measures how well
-# a generator was fitted; it cannot tell a heavy tail from a bounded one. Nor is a gap smaller than
+# Our EV-GAN's slopes are <data value="evgan_gap">0.014</data> from the data's, on average. But our
+# plain GAN's are close too, at <data value="gan_gap">0.027</data>, and **here we differ from the
+# talk**.
+#
+# The published slopes come from one generated sample each, so their gaps, 0.068 for EV-GAN and
+# 0.160 for the plain GAN, include that sample's luck. The fair comparison is with a single one of
+# our samples, whose gap averages <data value="evgan_single">0.058</data> for EV-GAN and
+# <data value="gan_single">0.045</data> for the plain GAN.
+#
+# Why does our plain GAN do so well? The 28 largest losses are a bounded set of numbers, and a
+# bounded network can match them if its training looks at the tail. The table measures how well a
+# generator was fitted; it cannot tell a heavy tail from a bounded one. Nor is a gap smaller than
 # the bootstrap deviation evidence about the markets: it only shows that this sample was learnt.
 #
 # ## The log quantile-quantile plots
 #
-# The talk draws one generated sample. We draw the median of 500, and a band that holds 90% of
-# them. {doc}`paper_indices` has single samples, as in the paper's figure 8.
+# The talk draws one generated sample. {numref}`six-log-qq-gan` and {numref}`six-log-qq-ev-gan` draw
+# the median of 500, and a band that holds 90% of them. {numref}`paper-indices-tails` has single
+# samples, as in the paper's figure 8.
 
 # %% tags=["hide-input"]
+LOG_QQ = f"""Log quantile-quantile plots of the top 5% of {SAMPLE} (points): the logarithm of the
+$i$th largest loss against that of its rarity."""
 book.figure(
     plots.log_qq_panels(losses, {"GAN": samples["GAN"]}),
     "six-log-qq-gan",
-    caption="""The talk's figure T7: log quantile-quantile plots of the top 5% of six indices' joint
-    losses, in black, with the median and 90% band of 500 samples from the plain GAN.""",
-    alt="Six panels. In each, a blue curve follows the black points and flattens at the right.",
+    caption=f"""{LOG_QQ} The line is the median of 500 samples of that size from a plain GAN, and
+    the band holds 90% of them.""",
+    alt="Six panels. In each, a dashed curve follows the data's points, and its band stops "
+    "widening at the right.",
+    withhold=["Data"],
+    source="Slide 17 of {cite:t}`palacios_talk`",
+    seed=0,
 )
 
 # %% tags=["hide-input"]
 book.figure(
     plots.log_qq_panels(losses, samples),
     "six-log-qq-ev-gan",
-    caption="""The talk's figure T8: log quantile-quantile plots of the top 5% of six indices' joint
-    losses, in black, with the median and 90% band of 500 samples from the plain GAN, in blue, and
-    from EV-GAN, in orange.""",
-    alt="The same six panels with an orange curve, whose band keeps widening at the right.",
+    caption=f"""{LOG_QQ} Each line is the median of 500 samples of that size, from a plain GAN
+    (dashed) or from EV-GAN (solid), and each band holds 90% of them.""",
+    alt="Six panels in which both curves follow the data's points. EV-GAN's band keeps widening "
+    "at the right, above the plain GAN's.",
+    withhold=["Data"],
+    source="Slide 21 of {cite:t}`palacios_talk`",
+    seed=0,
 )
 
 # %% [markdown]
@@ -282,7 +342,7 @@ book.figure(
 #
 # ## Beyond the record
 #
-# To see the ceiling, ask for days rarer than any in the sample.
+# To see the ceiling, ask for days rarer than any in the sample ({numref}`six-beyond-the-record`).
 
 # %% tags=["hide-input"]
 fig, axes = plt.subplots(2, 3, sharex=True, sharey=True, figsize=(7.5, 4.8))
@@ -295,51 +355,70 @@ axes[0, 0].legend(loc="upper left")
 book.figure(
     fig,
     "six-beyond-the-record",
-    caption="""Daily losses of six stock indices against their rarity. Both generators follow the
-    548 observed days. Past them the plain GAN meets a ceiling, and EV-GAN continues the tail.""",
-    alt="Six log-log panels. Blue and orange curves follow black points; where the points end, the "
-    "blue curve goes flat and the orange one keeps rising.",
+    caption=f"""The loss that is passed once in so many days, among {SAMPLE} (points), and among 500
+    times as many from each generator (lines). Both generators follow the observed days. Past them
+    the plain GAN meets a ceiling, and EV-GAN continues the tail.""",
+    alt="Six log-log panels. Two curves follow the data's points; where the points end, the plain "
+    "GAN's dashed curve goes flat and EV-GAN's solid one keeps rising.",
+    withhold=["Data"],
+    seed=0,
 )
 
 # %% [markdown]
-# The next table gives the range over the seeds. Its first rows check that the tails were not
-# bought at the expense of the bulk or the dependence. "Joint exceedance" is the chance that an
-# index passes its 95% point when another does; it and Kendall's tau are averaged over the pairs.
+# The last row of {numref}`six-reach` shows the same for every seed. Its other rows check that the
+# tails were not bought at the expense of the bulk or the dependence.
 
-# %%
+# %% tags=["hide-input"]
 ROWS = {
     "median_loss": "Median loss (%), mean of the indices",
-    "tau": "Kendall's tau",
+    "tau": r"Kendall's $\tau$",
     "joint": "Joint exceedance",
     "reach": "Largest of 500 samples over the record, median index",
 }
 units = np.array([100, 1, 1, 1])
-observed = pd.Series(describe(losses))[list(ROWS)] * units
-summary = observed.map("{:.2f}".format).to_frame("Data")
+observed = pd.Series(describe(losses))[list(ROWS)].astype(float) * units
+ranges, summary = observed.to_frame("Data"), observed.map("{:.2f}".format).to_frame("Data")
 for name in MODELS:
     by_seed = fits[name][list(ROWS)] * units
+    ranges = ranges.join(by_seed.agg(["min", "max"]).T.add_prefix(f"{name}, "))
     summary[name] = by_seed.apply(lambda seeds: f"{seeds.min():.2f} to {seeds.max():.2f}")
     assert ((by_seed - observed).abs().iloc[:, :3] < 0.07).all(axis=None)
     assert ((by_seed["reach"] > 2) == (name == "EV-GAN")).all()
-book.trained(summary.rename(ROWS))
+book.trained(
+    summary.rename(ROWS).rename_axis("Statistic"),
+    name="six-reach",
+    caption=rf"""The bulk, dependence and largest values of {SAMPLE}, and of a plain GAN and EV-GAN
+    fitted to them, as the range over six training seeds. Joint exceedance is the chance that an
+    index passes its 95% point when another does. It and Kendall's rank correlation $\tau$ are
+    averaged over the pairs.""",
+    data=ranges.rename(ROWS).rename_axis("Statistic"),
+    **STORED,
+)
+reach = {name: "{:.1f} to {:.1f}".format(*fits[name].reach.agg(["min", "max"])) for name in MODELS}
+book.quote(gan_reach=reach["GAN"], evgan_reach=reach["EV-GAN"])
 
 # %% [markdown]
-# So the talk's conclusion stands, on other evidence: a plain GAN cannot go far beyond the record,
-# and EV-GAN can. Whether it goes there at the right rate is a question for {doc}`burr`. Its very
-# largest draws extrapolate 548 days five-hundredfold, and are not forecasts.
+# So the talk's conclusion stands, on other evidence. In 500 histories, the plain GAN's largest loss
+# is <data value="gan_reach">1.2 to 1.3</data> times the record, and EV-GAN's
+# <data value="evgan_reach">4.8 to 8.7</data> times. Whether EV-GAN goes there at the right rate is
+# a question for {doc}`burr`. Its very largest draws extrapolate the sample five-hundredfold, and
+# are not forecasts.
 #
 # ## The days after October 2020
 #
 # Our price files run to April 2023, so they hold joint losses that neither the paper nor the
 # generators saw. We cut each generator's rows into spells of as many days, and ask where the real
-# spell falls among them. Days resampled from the 548 are the baseline.
+# spell falls among them ({numref}`six-later-days`). Days resampled from the old sample are the
+# baseline.
 
 # %%
 later = bt.joint_losses(prices).loc["2020-10-02":]
-print(f"{len(later)} joint losses, from {later.index[0]:%B %Y} to {later.index[-1]:%B %Y}")
+months = f"{later.index[0]:%B %Y} to {later.index[-1]:%B %Y}"
+print(f"{len(later)} joint losses, from {months}")
 assert (later.max() < losses.max()).all()
 
 
+# %% tags=["hide-input"]
 def spells(rows):
     cut = rows.to_numpy().reshape(-1, len(later), 6)
     above = {u: (cut > losses.quantile(u).to_numpy()).sum(axis=(1, 2)) for u in (0.5, 0.9, 0.95)}
@@ -352,38 +431,51 @@ def spells(rows):
     )
 
 
-real = spells(later).iloc[0]
-verdict = real.map("{:.3g}".format).to_frame("Observed")
+real = spells(later).iloc[0].rename_axis("Statistic")
+placed, shown = real.to_frame("Observed"), real.map("{:.3g}".format).to_frame("Observed")
 resampled = losses.sample(500 * n, replace=True, random_state=0)
 for name, rows in {"Resampled days": resampled, **samples}.items():
     generated = spells(rows)
     p_values = 2 * np.minimum((generated <= real).mean(), (generated >= real).mean())
     assert (p_values.iloc[[0, 2]] > 0.2).all()
     assert p_values.iloc[[1, 4]].between(0.01, 0.12).all()
-    verdict[name] = [
-        f"{column.quantile(0.05):.3g} to {column.quantile(0.95):.3g} ($p$ = {min(p, 1):.2f})"
-        for (_, column), p in zip(generated.items(), p_values, strict=True)
-    ]
-book.trained(verdict)
+    found = generated.quantile([0.05, 0.95]).T.set_axis(["from", "to"], axis=1)
+    found["p"] = p_values.clip(upper=1)
+    placed = placed.join(found.add_prefix(f"{name}, "))
+    shown[name] = found.apply(lambda x: "{:.3g} to {:.3g} ($p$ = {:.2f})".format(*x), axis=1)
+book.trained(
+    shown,
+    name="six-later-days",
+    caption=f"""The {len(later)} joint daily losses of six stock indices from {months}, against
+    {len(generated):,} spells as long, resampled from the {n} earlier days or generated by models
+    fitted to those. Each range holds 90% of the spells, and $p$ is the observed value's two-sided
+    $p$-value among them.""",
+    data=placed,
+    seed=0,
+)
+in_the_tail = placed.filter(regex=", p$").iloc[[1, 4]].to_numpy()
+book.quote(later_p=f"{in_the_tail.min():.2f} to {in_the_tail.max():.2f}")
 
 # %% [markdown]
-# Each range holds 90% of the spells, and $p$ is two-sided. The later days were ordinary in the bulk
-# and quiet in the tail. Their largest loss, and their count above the 95% points, are low for
-# all three sources, with $p$ near 0.05. That is weak evidence: the ranges treat days as
-# independent, and calm spells last. No index broke its record, so **these 40 days cannot tell the
-# two generators apart**, nor either from resampling the past.
+# The later days were ordinary in the bulk and quiet in the tail. Their largest loss, and their
+# count above the 95% points, are low for all three sources, with $p$-values of
+# <data value="later_p">0.03 to 0.08</data>. That is weak evidence: the ranges treat days as
+# independent, and calm spells last. No index broke its record, so **these days cannot tell the two
+# generators apart**, nor either from resampling the past.
 #
 # (table-3-scale)=
 # ## Exercises
 #
-# **1.** The paper's table 3 gives its GAN an MSLE(0.95) of 4.467 on these data, and its caption a
-# factor of 1,000. Use the published slopes to bound that score from below. Which factor fits?
+# **1.** The paper scores a generator by the mean squared gap between its 28 points and the data's
+# in the log quantile-quantile plots. Its table 3 prints 4.467 for the plain GAN on these data, and
+# its caption says that scores are multiplied by 1,000. Use the published slopes to bound the score
+# from below. Which factor fits?
 #
 # ```{dropdown} Solution
 # If two sets of points at the same positions have slopes that differ by $\delta$, their mean
 # squared gap is at least $\delta^2$ times the variance of the positions. Averaged over the indices,
-# that is 0.019. So if figure 8 shows the model of table 3, the score is 0.04467, not 0.004467: the
-# factor is 100, as in the paper's other tables.
+# that is <data value="bound">0.019</data>. So if figure 8 shows the model of table 3, the score is
+# 0.04467, not 0.004467: the factor is 100, as in the paper's other tables.
 # ```
 #
 # **2.** Take the slope at `level=0.9` and at `level=0.98`. Does the order of the indices survive?
@@ -393,10 +485,67 @@ book.trained(verdict)
 # both levels.
 # ```
 
-# %% tags=["hide-cell"]
+# %% tags=["remove-cell"]
 bound = ((published["GAN"] - published["Data"]) ** 2).mean() * log_qq(losses)[0].var()
-assert round(bound, 3) == 0.019
+assert 0.004467 < bound < 0.04467
+book.quote(bound=f"{bound:.3f}")
 for level in (0.9, 0.95, 0.98):
     order = bt.tail_index(losses, level=level).sort_values().index.tolist()
     assert order[:3] == ["HSI", "KOSPI", "AEX"]
     assert order[-1] == ("NKX" if level == 0.95 else "NDQ")
+
+# %% tags=["remove-cell"]
+book.claim(
+    "palacios_talk",
+    "Slide 16: the six indices' tail indices",
+    published=", ".join(published["Data"].map("{:.3f}".format)),
+    ours=", ".join(slopes.map("{:.3f}".format)),
+    verdict="reproduced",
+)
+
+
+def claim_of_gap(work, statement, name, **whys):
+    """A published sample's gap is reproduced if it lies among the middle 90% of ours."""
+    theirs = numbers.loc["Mean gap", f"{name}, published"]
+    least, most = single[name].quantile([0.05, 0.95])
+    verdict = "reproduced" if least <= theirs <= most else "differs"
+    book.claim(
+        work,
+        statement,
+        published=f"Mean gap {theirs:.3f}, in one sample",
+        ours=f"{single[name].mean():.3f}; {least:.3f} to {most:.3f} in 90% of 500 samples",
+        verdict=verdict,
+        why=whys.get(verdict, ""),
+    )
+
+
+claim_of_gap(
+    "palacios_talk",
+    "Slides 16 and 17: a plain GAN's tail indices are about half the data's",
+    "GAN",
+    differs="With a training that looks at the tail, a bounded network matches these 28 points.",
+)
+claim_of_gap(
+    "allouche2022",
+    "Figure 8 (slide 21 of the talk): EV-GAN's tail indices are near the six indices'",
+    "EV-GAN",
+    reproduced=f"Our mean slopes are closer still: {gaps['EV-GAN'].median():.3f}, over six seeds.",
+    differs="Our training is not the paper's.",
+)
+book.claim(
+    "palacios_talk",
+    "Slide 22: a usual generator cannot make a heavy tail, and EV-GAN can",
+    published="In words",
+    ours=f"""Largest of 500 samples over the record: {reach["GAN"]} for the plain GAN,
+    {reach["EV-GAN"]} for EV-GAN""",
+    verdict="reproduced",
+    why="It shows beyond the data, and not in the slopes.",
+)
+book.claim(
+    "allouche2022",
+    "Table 3's caption: the tail scores are multiplied by 1,000",
+    published="0.004467 for the plain GAN on six indices, at level 0.95",
+    ours=f"At least {bound:.3f}, from the slopes in figure 8",
+    verdict="differs",
+    why="A factor of 100 fits, as in tables 1 and 2, if figure 8 shows the same model.",
+)
