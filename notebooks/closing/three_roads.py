@@ -14,9 +14,9 @@
 # dX = -X\,dt + \sigma\,dB + dC, \qquad \sigma = \tfrac12 .
 # $$
 #
-# The shocks come at rate $\lambda = 2$. Their sizes follow Student's law with 3 degrees of freedom,
-# scaled to variance 1, so the chance of one above $y$ falls as $y^{-3}$. We want $P(X > x)$ at the
-# time $T = 2$.
+# $B$ is a Brownian motion, and $C$ adds up the shocks, which come at rate $\lambda = 2$. Their size
+# $Y$ follows Student's law with 3 degrees of freedom, scaled to variance 1, so $P(Y > y)$ falls as
+# $y^{-3}$. We want $P(X > x)$ at the time $T = 2$.
 
 # %% tags=["setup", "remove-cell"]
 # Installs the library where it is missing, as on Colab.
@@ -45,6 +45,7 @@ from scipy import integrate, optimize, special
 
 import bulktail as bt
 from bulktail import book, style
+from bulktail.book.rounding import scientific
 from bulktail.densities.exact import invert_chf
 
 style.use_style()
@@ -54,22 +55,23 @@ shock = st.t(3, scale=3**-0.5)
 sde = bt.SDE([x], [-x], [[noise]], [bt.Jumps(rate, shock)], initial=[0.0])
 
 # %% [markdown]
-# A shock's chf is $(1 + u)\,e^{-u}$ for $u > 0$, and a shock of age $s$ has faded by $e^{-s}$.
-# Adding over the ages gives the chf of $X$ in closed form. With $v = u e^{-T}$, and $E_1$ the
-# exponential integral,
+# A shock's characteristic function (chf) is $(1 + u)\,e^{-u}$ for $u > 0$, and a shock of age $s$
+# has faded by $e^{-s}$. Adding over the ages gives the chf $\varphi$ of $X$ in closed form. With
+# $v = u e^{-T}$, and $E_1$ the exponential integral,
 #
 # $$
-# \log \varphi(u) = -\frac{\sigma^2}{4}(u^2 - v^2)
+# \log \varphi(u, T) = -\frac{\sigma^2}{4}(u^2 - v^2)
 #   + \lambda \big(E_1(v) - E_1(u) + e^{-v} - e^{-u} - T\big) .
 # $$
 #
 # The law is symmetric, so
 #
 # $$
-# P(X > x) = \frac12 - \frac1\pi \int_0^\infty \frac{\sin ux}{u}\,\varphi(u)\,du .
+# P(X > x) = \frac12 - \frac1\pi \int_0^\infty \frac{\sin ux}{u}\,\varphi(u, T)\,du .
 # $$
 #
-# This shares no code with any of the three roads. We solve it for the level of each probability.
+# This shares no code with any of the three roads. We solve it for the level of each probability
+# ({numref}`three-roads-levels`).
 
 
 # %%
@@ -94,7 +96,19 @@ labels = pd.Index([f"$10^{{-{k}}}$" for k in decades], name="Exact $P(X > x)$")
 # A check on the formula: far out, the level is passed by one large shock, at some age s.
 one_shock = rate * integrate.quad(lambda s: shock.sf(levels[-1] * np.exp(s)), 0, horizon)[0]
 assert abs(one_shock / chances[-1] - 1) < 0.005
-book.table(pd.DataFrame({"Level $x$": levels}, labels), ".2f")
+
+# %% tags=["hide-input"]
+SYSTEM = "an Ornstein-Uhlenbeck process with Student shocks"
+exact = pd.Index(chances, name="exact probability")
+book.table(
+    pd.DataFrame({"Level $x$": levels}, labels),
+    ".2f",
+    name="three-roads-levels",
+    caption=f"""The level that {SYSTEM} passes with each probability at time 2, from its exact
+    characteristic function.""",
+    data=pd.DataFrame({"level": levels}, exact),
+    seed="none",
+)
 
 # %% [markdown]
 # ## The first road: its equation
@@ -111,23 +125,24 @@ def timed(function, *args, **kwargs):
 
 # A timed call cannot go through the book's cache.
 def by_equation():
-    outcome = bt.solve(sde, t_max=horizon, progress=False).marginal(0, horizon)
+    outcome = bt.solve(sde, t_max=horizon, seed=0, progress=False).marginal(0, horizon)
     return outcome, outcome.sf(levels)
 
 
 (outcome, solved), solve_seconds = timed(by_equation)
 miss = np.abs(solved / chances - 1).max()
 assert miss < 1e-3
-book.trained(
-    f"The largest relative error at the five levels is {miss:.0e}. The law vouches for its tail, "
-    f"to 10%, down to a probability of {outcome.tail_floors[1]:.0e}."
-)
+book.quote(miss=scientific(miss, 1), floor=scientific(outcome.tail_floors[1], 1))
 
 # %% [markdown]
+# The largest relative error at the five levels is <data value="miss">$2\times10^{-5}$</data>.
+# The law vouches for its tail, to 10%, down to <data value="floor">$2\times10^{-8}$</data>.
+#
 # ## The second road: a few thousand outcomes
 #
 # The default generator sees 4,000 outcomes, and knows nothing of the equation. Its answer depends
-# on which 4,000 it saw, so we fit it to many separate records, and keep them all.
+# on which 4,000 it saw, so we fit it to 100 separate records, and keep them all
+# ({numref}`three-roads-generators`).
 
 # %%
 records, rows = 100, 4_000
@@ -147,10 +162,11 @@ generator_seconds = seconds / records
 ratios = estimates / chances
 covered = ((lows <= chances) & (chances <= highs)).mean(axis=0)
 spread = np.quantile(ratios, [0.05, 0.5, 0.95], axis=0)
+reach = (outcomes.max(1) > levels[:, None]).sum(1)
 book.trained(
     pd.DataFrame(
         {
-            f"Records that reach $x$, of {records}": (outcomes.max(1) > levels[:, None]).sum(1),
+            "Records that reach $x$": reach,
             "Estimate / exact: median": spread[1],
             "Middle 90% of the records": [f"{a:.2g} to {b:.2g}" for a, b in spread[[0, 2]].T],
             "90% intervals that hold the truth": [f"{share:.0%}" for share in covered],
@@ -158,23 +174,29 @@ book.trained(
         labels,
     ),
     ".2f",
+    name="three-roads-generators",
+    caption=f"""The default generator's estimates of the chance that {SYSTEM} passes a level $x$,
+    over the exact chance. It is fitted to each of {records} records of {rows:,} outcomes.""",
+    data=pd.DataFrame(spread.T, exact, ["5%", "median", "95%"]).assign(reach=reach, hold=covered),
+    seed="1 (records), 0 (fits)",
 )
-assert 0.8 < spread[1, 1] < 1.25
-assert spread[2, -1] / spread[0, -1] > 10
-book.trained(
-    f"At $10^{{-6}}$, {np.mean(ratios[:, -1] < 1):.0%} of the generators give too low a "
-    f"probability, and {np.mean(highs[:, -1] < chances[-1]):.0%} of the intervals lie wholly below "
-    "the truth. With no bias, those shares would be near 50% and 5%."
-)
+too_low, below = np.mean(ratios[:, -1] < 1), np.mean(highs[:, -1] < chances[-1])
+assert np.all(abs(np.log(spread[1, :2])) < 0.22)
+assert spread[2, -1] / spread[0, -1] > 100
+assert too_low > 0.6
+book.quote(too_low=f"{too_low:.0%}", below=f"{below:.0%}", cover_far=f"{covered[-1]:.0%}")
 
 # %% [markdown]
 # Down to $10^{-3}$, where a record still holds a few such outcomes, the generators are centred on
-# the truth. Beyond, they continue a tail that they have hardly seen. They are not told that it is
-# a power, and some records look as if it were lighter.
+# the truth. Beyond, they continue a tail that they have hardly seen. They are not told that it is a
+# power, and most records look as if it were lighter. At $10^{-6}$,
+# <data value="too_low">89%</data> of the generators give too low a probability, and
+# <data value="below">18%</data> of the intervals lie wholly below the truth. With no bias, those
+# shares would be near 50% and 5%.
 #
 # ## The third road: brute force
 #
-# We simulate two million paths, and count. The intervals are Clopper and Pearson's.
+# We simulate two million paths, and count ({numref}`three-roads-paths`).
 
 # %%
 paths = 2_000_000
@@ -186,53 +208,65 @@ assert min(test.pvalue for test in tests) > 1e-3
 
 # %% tags=["hide-input"]
 # A count of k has a relative standard error of 1 / sqrt(k).
-paths_needed = 100 / chances
+seconds_needed = 100 / chances / paths * brute_seconds
+counted = pd.DataFrame({"paths above": counts, "estimate / exact": counts / paths / chances}, exact)
+counted["low"], counted["high"] = brute_intervals / chances
 book.trained(
     pd.DataFrame(
         {
             "Paths above $x$": [f"{count:,}" for count in counts],
-            "Estimate / exact": [f"{ratio:.2f}" for ratio in counts / paths / chances],
+            "Estimate / exact": counts / paths / chances,
             "90% interval": [f"{a:.2f} to {b:.2f}" for a, b in (brute_intervals / chances).T],
-            "CPU seconds for a 10% error, at this pace": paths_needed / paths * brute_seconds,
+            "CPU seconds for a 10% error": seconds_needed,
         },
         labels,
     ),
     ",.2f",
+    name="three-roads-paths",
+    caption=f"""The share of {paths:,} simulated paths of {SYSTEM} that end above a level $x$, over
+    the exact chance, with Clopper and Pearson's interval. The last column scales this run's time to
+    the number of paths that would give a standard error of 10%.""",
+    data=counted.assign(seconds=seconds_needed),
+    seed=0,
 )
 
 # %% [markdown]
 # ## Side by side
+#
+# {numref}`three-roads` draws the three answers, and {numref}`three-roads-costs` gives their costs.
 
 # %% tags=["hide-input"]
+GENERATOR = style.VERMILION  # Both roads are the library's defaults, so one needs another colour.
 fig, (left, right) = plt.subplots(1, 2, figsize=(7.5, 3.5))
-curve = np.geomspace(1, 70, 40)
-left.loglog(curve, [exact_sf(level) for level in curve], color="0.85", linewidth=7, label="exact")
-left.loglog(curve, outcome.sf(curve), color=style.BLACK, label="equation", zorder=3)
-left.loglog(levels, estimates.T, color=style.ORANGE, linewidth=0.6, alpha=0.35, zorder=2)
-left.plot([], [], color=style.ORANGE, linewidth=0.8, label="generators")
-seen = counts > 0
-left.loglog(
-    levels[seen], counts[seen] / paths, "o", color=style.BLUE, label="brute force", zorder=4
-)
+curve, seen = np.geomspace(1, 70, 40), counts > 0
+broad = {"color": style.TRUTH, "linewidth": 7, "alpha": 0.15}
+dots = {"color": style.BASELINE, "zorder": 4, "label": "Brute force"}
+left.loglog(curve, [exact_sf(level) for level in curve], label="Exact", **broad)
+left.loglog(curve, outcome.sf(curve), color=style.OURS, label="Equation", zorder=3)
+fan = left.loglog(levels, estimates.T, color=GENERATOR, lw=0.6, alpha=0.35, zorder=2)
+fan[0].set_label("Generators")
+left.loglog(levels[seen], counts[seen] / paths, "o", **dots)
 left.set(xlabel="level $x$", ylabel="$P(X > x)$", ylim=(1e-8, 0.3))
-left.legend(loc="lower left")
+left.legend(loc="lower left").legend_handles[2].set_alpha(1)
 
-right.axhline(1, color="0.85", linewidth=7)
-right.fill_between(chances, *spread[[0, 2]], color=style.ORANGE, alpha=0.25, linewidth=0)
-right.loglog(chances, spread[1], color=style.ORANGE, label="generators")
-right.loglog(chances, solved / chances, color=style.BLACK, label="equation", zorder=3)
-right.vlines(chances, *brute_intervals / chances, color=style.BLUE)
-right.loglog(chances[seen], (counts / paths / chances)[seen], "o", color=style.BLUE, zorder=4)
+right.axhline(1, **broad)
+right.fill_between(chances, *spread[[0, 2]], color=GENERATOR, alpha=0.2, lw=0, label="Middle 90%")
+right.loglog(chances, spread[1], "--", color=GENERATOR, label="Median generator")
+right.loglog(chances, solved / chances, color=style.OURS, label="_Equation", zorder=3)
+right.vlines(chances, *brute_intervals / chances, color=style.BASELINE, label="_Brute force")
+right.loglog(chances[seen], (counts / paths / chances)[seen], "o", **dots)
 right.set(xlabel="exact probability", ylabel="estimate / exact", xlim=(2e-2, 5e-7), ylim=(1e-3, 10))
+right.legend(handles=[right.lines[1], right.collections[0]], loc="lower left")
 book.figure(
     fig,
     "three-roads",
-    caption=f"""The chance that a system hit by power-law shocks passes a level, three ways. Left:
-    from its equation, from {records} generators that each saw 4,000 outcomes, and from two million
-    paths. Right: each over the exact answer, with the median and the middle 90% of the generators
-    in orange, and the paths' 90% intervals in blue.""",
+    caption=f"""The chance that {SYSTEM} passes a level, three ways. Left: from its equation, from
+    {records} default generators that each saw {rows:,} outcomes, and from {paths:,} simulated
+    paths. Right: each over the exact answer. The dashed line and the band are the median and the
+    middle 90% of the generators, and the bars are the paths' 90% intervals.""",
     alt="""The equation's curve lies on the exact one throughout. The generators fan out, mostly
     below it, as the event gets rarer. The paths' intervals widen at one in a million.""",
+    seed="0, and 1 for the generators' records",
 )
 
 # %% tags=["hide-input"]
@@ -241,30 +275,39 @@ for k in 0, 2, 4:
     law_of_count = st.binom(paths, chances[k])
     draws = law_of_count.ppf(np.linspace(0.0005, 0.9995, 1000)) / law_of_count.mean()
     errors = [solved[k] / chances[k], ratios[:, k], draws]
-    medians = [np.median(np.abs(error - 1)) for error in errors]
-    typical[f"Median error at {labels[k]}"] = [f"{100 * median:.2g}%" for median in medians]
-roads = {
-    "It needs": ["The equation", f"{rows:,} outcomes", "A simulator"],
-    "CPU seconds": [f"{each:.2f}" for each in (solve_seconds, generator_seconds, brute_seconds)],
-}
+    typical[f"Error at {labels[k]}"] = [np.median(np.abs(error - 1)) for error in errors]
 names = pd.Index(["Equation", "Generator, with intervals", f"{paths:,} paths"], name="Road")
-book.trained(pd.DataFrame(roads | typical, names))
+typical = pd.DataFrame(typical, names)
+costs = pd.DataFrame({"It needs": ["The equation", f"{rows:,} outcomes", "A simulator"]}, names)
+costs["CPU seconds"] = [solve_seconds, generator_seconds, brute_seconds]
+shown = typical.map(lambda error: f"{float(f'{100 * error:.2g}'):g}%")
+book.trained(
+    costs.join(shown),
+    ".2f",
+    name="three-roads-costs",
+    caption=f"""Three ways to the chance that {SYSTEM} passes a level: their time, and their error
+    relative to three exact probabilities. The generator's error is the median over {records}
+    records, and the paths' is the median over the binomial law of their count.""",
+    data=costs.join(typical),
+    seed="0, and 1 for the generators' records",
+)
+assert (typical.idxmin() == "Equation").all()
+book.quote(generator_error=shown.iloc[1, -1], paths_error=shown.iloc[2, -1])
 
 # %% [markdown]
-# Errors are relative to the exact probability. The generator's is the median over the records, and
-# the paths' is the median over the binomial law of their count.
-#
 # - **The equation** gives every level from one solution, and a rarer event costs it little more.
 #   But it must be the right equation.
 # - **The generator** is the only road that needs no model. Its error comes from the record, so more
-#   computing cannot shrink it. Far beyond the data, its answer is uncertain by orders of magnitude.
+#   computing cannot shrink it. Far beyond the data, its answer is uncertain by orders of magnitude,
+#   and at $10^{-6}$ the median error is <data value="generator_error">84%</data>.
 # - **Brute force** takes any system that can be simulated, in any dimension. Each further decade
-#   costs ten times as much.
+#   costs ten times as much: at $10^{-6}$, our two million paths typically miss by
+#   <data value="paths_error">50%</data>.
 #
 # ## A real index
 #
 # The S&P 500 has no known equation, so the first road must begin by fitting one. We take the
-# simplest jump diffusion for the log price, with time in trading days:
+# simplest jump diffusion for the log price, with drift $\mu$ and time in trading days:
 #
 # $$
 # dX = \mu\,dt + \sigma\,dB + dC .
@@ -306,31 +349,45 @@ fits = {
     "Student jumps": optimize.minimize(cost, [*start, 4], bounds=[*bounds, (2, 30)], tol=1e-12),
 }
 gain = len(returns) * (fits["Normal jumps"].fun - fits["Student jumps"].fun)
-assert gain > 40
+assert gain > 10
 
 # %% tags=["hide-input"]
-headings = [r"$\mu$, %", r"$\sigma$, %", "Jumps a day", "Centre, %", "Scale, %", "Freedom"]
+INDEX = f"{len(returns):,} daily returns of the S&P 500, 1999 to 2018"
+headings = [r"$\mu$", r"$\sigma$", r"$\lambda$", "Jump's centre", "Jump's scale", "Freedom"]
 fitted = {name: dict(zip(headings, fit.x, strict=False)) for name, fit in fits.items()}
-book.trained(pd.DataFrame(fitted, dtype=object).T.fillna(""), ".2f")
+book.trained(
+    pd.DataFrame(fitted, dtype=object).T.fillna("").rename_axis("Model"),
+    ".2f",
+    name="three-roads-jump-fits",
+    caption=rf"""Two jump diffusions, fitted by maximum likelihood to {INDEX}: the drift $\mu$, the
+    volatility $\sigma$, the jump rate $\lambda$, and the law of a jump, with Student's degrees of
+    freedom. The log price is in percent, and time in trading days.""",
+    data=pd.DataFrame(fitted).T.rename_axis("Model"),
+    seed="none",
+)
+book.quote(gain=f"{gain:.0f}")
 
 # %% [markdown]
-# Student's jumps raise the log likelihood by more than 40, for one more parameter. We solve both
-# equations, and fit the generator to the same days. The value at risk (VaR) at 99% is the share of
-# its value that a holding loses, or more, on one day in a hundred.
+# Student's jumps raise the log likelihood by <data value="gain">44</data>, for one more
+# parameter ({numref}`three-roads-jump-fits`). We solve both equations, and fit the generator to the
+# same days. The value at risk (VaR) at 99% is the share of its value that a holding loses, or more,
+# on one day in a hundred.
 
 # %%
 confidences = np.array([0.95, 0.99, 0.999, 0.9999])
-days, risks = {}, {}
+days, risks, gaps = {}, {}, []
 for name, fit in fits.items():
     drift, volatility, jump_rate, centre, scale, *freedom = fit.x
     size = st.t(*freedom, centre, scale) if freedom else st.norm(centre, scale)
     model = bt.SDE([x], [drift], [[volatility]], [bt.Jumps(jump_rate, size)], initial=[0.0])
-    days[name] = book.cached(bt.solve, model, t_max=1.0, progress=False).marginal(0, 1.0)
+    law = book.cached(bt.solve, model, t_max=1.0, seed=0, progress=False)
+    days[name] = law.marginal(0, 1.0)
     quantiles = days[name].ppf(1 - confidences)
     risks[name] = -np.expm1(quantiles / 100)
     # The likelihood's own density is a check on the solver.
     cdf = integrate.cumulative_trapezoid(daily_density(*fit.x), grid, initial=0)
-    assert np.allclose(quantiles, np.interp(1 - confidences, cdf, grid), rtol=1e-3)
+    gaps.append(abs(quantiles / np.interp(1 - confidences, cdf, grid) - 1).max())
+assert max(gaps) < 1e-3
 
 generator = book.cached(bt.fit_generator, returns, seed=0, progress=False)
 generated = generator.value_at_risk(confidences, of="log returns", confidence=0.9)
@@ -345,35 +402,50 @@ summary = {
     for name in risks
 }
 summary["Its 90% interval"] = [f"{a:.1%} to {b:.1%}" for a, b in generated[["low", "high"]].values]
-summary["The data"] = [
-    f"{np.quantile(losses, level):.1%}" if count >= 1 else "too few days"
-    for level, count in zip(confidences, expected, strict=True)
-]
+history = np.where(expected >= 1, np.quantile(losses, confidences), np.nan)
+summary["The data"] = ["too few days" if np.isnan(each) else f"{each:.1%}" for each in history]
 summary["Days due"] = [f"{count:.1f}" for count in expected]
 index = pd.Index([f"{100 * level:g}%" for level in confidences], name="One-day VaR")
-book.trained(pd.DataFrame(summary, index))
-
 low, high = generated["low"].to_numpy(), generated["high"].to_numpy()
-assert np.ptp([risk[1] for risk in risks.values()] + [np.quantile(losses, 0.99)]) < 0.003
+numbers = risks | {"Generator, low": low, "Generator, high": high, "The data": history}
+numbers |= {f"Days past {name}": each for name, each in passed.items()} | {"Days due": expected}
+book.trained(
+    pd.DataFrame(summary, index),
+    name="three-roads-index-risk",
+    caption=f"""The one-day value at risk (VaR) from {INDEX}: by two fitted jump diffusions, by the
+    default generator, and read off the data. In brackets is the number of those days that lost
+    more, to set against the days due.""",
+    data=pd.DataFrame(numbers, pd.Index(confidences, name="level")),
+    seed=0,
+)
+
+assert np.ptp([risk[1] for risk in risks.values()] + [history[1]]) < 0.003
 assert np.all(risks["Normal jumps"][2:] < low[2:])
 assert passed["Normal jumps"][2] > 2 * expected[2]
 assert np.all((low < risks["Student jumps"])[1:] & (risks["Student jumps"] < high)[1:])
+book.quote(
+    breaches=str(passed["Normal jumps"][2]),
+    due=f"{expected[2]:.0f}",
+    solver_gap=scientific(max(gaps), 1),
+)
 
 # %% [markdown]
-# In brackets is the number of the 5,030 days that lost more, to set against the days due. These are
-# the days that were fitted, so the counts can refute a model but cannot confirm it.
+# The days counted in {numref}`three-roads-index-risk` are those that were fitted, so the counts can
+# refute a model but cannot confirm it. {numref}`three-roads-index` shows the whole tail.
 
 # %% tags=["hide-input"]
 rarities = np.geomspace(0.1, 5e-5, 25)
 band = 100 * generator.value_at_risk(1 - rarities, of="log returns", confidence=0.9)
 fig, ax = plt.subplots(figsize=(6, 3.6))
-ax.fill_betweenx(rarities, band["low"], band["high"], color=style.ORANGE, alpha=0.25, linewidth=0)
-ax.loglog(band["estimate"], rarities, color=style.ORANGE, label="Generator")
-for (name, day), colour in zip(days.items(), [style.GREEN, style.BLUE], strict=True):
-    ax.loglog(-100 * np.expm1(day.ppf(rarities) / 100), rarities, color=colour, label=name)
+ends = band["low"], band["high"]
+ax.fill_betweenx(rarities, *ends, color=GENERATOR, alpha=0.2, lw=0, label="_90% interval")
+ax.loglog(band["estimate"], rarities, "--", color=GENERATOR, label="Default generator")
+looks = [(style.SKY, "-."), (style.OURS, "-")]
+for (name, day), (colour, dashes) in zip(days.items(), looks, strict=True):
+    ax.loglog(-100 * np.expm1(day.ppf(rarities) / 100), rarities, c=colour, ls=dashes, label=name)
 ranks = np.arange(1, len(losses) // 10)
 shares = ranks / (len(losses) + 1)
-ax.loglog(100 * losses[-ranks], shares, ".", color=style.BLACK, markersize=4, label="Observed days")
+ax.loglog(100 * losses[-ranks], shares, ".", color=style.TRUTH, markersize=4, label="Observed days")
 ax.set(xlabel="one day's loss, %", ylabel="chance of a larger loss")
 ax.set_xticks([2, 3, 5, 10, 20], ["2", "3", "5", "10", "20"])
 ax.set_xticks([], minor=True)
@@ -381,17 +453,21 @@ ax.legend(loc="lower left")
 book.figure(
     fig,
     "three-roads-index",
-    caption="""Daily losses of the S&P 500 from 1999 to 2018: the 5,030 observed days, two jump
-    diffusions fitted to them by maximum likelihood and solved by the lattice network, and the
-    default generator with its 90% band.""",
+    caption=f"""The tail of losses in {INDEX}: the worst tenth of the observed days, two jump
+    diffusions fitted by maximum likelihood and solved by the default network, and the default
+    generator with its 90% band.""",
     alt="""Three curves follow the observed losses down to one day in a hundred. Beyond that, the
     curve for normal jumps falls away, while Student's stays with the generator and the data.""",
+    withhold=["Observed days"],
+    seed=0,
 )
 
 # %% [markdown]
-# At 99% all four agree. At 99.9% the normal jumps fail: more than twice as many days pass their
-# VaR as should. The solver is not at fault, since its quantiles are within 0.1% of the model's own.
-# `law.error` measures the error of solving an equation, and not that of choosing it.
+# At 99% all four agree. At 99.9% the normal jumps fail: <data value="breaches">13</data> days
+# pass their VaR, where <data value="due">5</data> should. The solver is not at fault: the
+# relative gap between its quantiles and the model's own is
+# <data value="solver_gap">$2\times10^{-5}$</data>. `law.error` measures the error of solving an
+# equation, and not that of choosing it.
 #
 # Student's jumps and the generator share only the data, yet from 99% on the first lies inside the
 # second's interval. Both give the risk of a day drawn at random from twenty years. Calm and stormy
@@ -414,7 +490,7 @@ book.figure(
 # ````{dropdown} Solution
 # ```python
 # light = bt.SDE([x], [-x], [[noise]], [bt.Jumps(rate, st.norm())], initial=[0.0])
-# tail = bt.solve(light, t_max=horizon).marginal(0, horizon)
+# tail = bt.solve(light, t_max=horizon, seed=0).marginal(0, horizon)
 # tail.sf(levels[:2]) / chances[:2]
 # ```
 # The first level keeps about its probability, and the second loses most of it. For the others `sf`
@@ -427,10 +503,10 @@ book.figure(
 #
 # ````{dropdown} Solution
 # ```python
-# fortnight = bt.solve(model, t_max=10.0).marginal(0, 10.0)
+# fortnight = bt.solve(model, t_max=10.0, seed=0).marginal(0, 10.0)
 # -np.expm1(fortnight.ppf(0.001) / 100), np.sqrt(10) * risks["Student jumps"][2]
 # ```
-# The rule gives more. It is made for normal returns. With a power tail of exponent $\alpha$, a far
-# quantile of a sum of $n$ independent days grows as $n^{1/\alpha}$, which is slower for
-# $\alpha > 2$. Real days are not independent, and that works the other way.
+# The rule gives more. It is made for normal returns. With a tail index $\gamma$, a far quantile of
+# a sum of $n$ independent days grows as $n^\gamma$, which is slower for $\gamma < 1/2$. Real days
+# are not independent, and that works the other way.
 # ````

@@ -276,8 +276,9 @@ book.quote(
 )
 
 # %% [markdown]
-# Over our <data value="fits">240</data> fits, the worst error is <data value="worst_tau">0.012</data>
-# in $\tau$, and <data value="worst_joint">13%</data> in the joint probability.
+# Over our <data value="fits">240</data> fits, the worst error is
+# <data value="worst_tau">0.012</data> in $\tau$, and <data value="worst_joint">13%</data> in
+# the joint probability.
 #
 # With two columns the vine finds the true family and has one or two numbers to estimate, so it is
 # hard to beat. The mixture pays for not knowing the family, most of all on Gumbel's copula, which
@@ -313,8 +314,8 @@ book.quote(frank=f"{joint.loc['Frank', 'ours']:.0%}", groups=f"{joint.loc['Group
 # %% [markdown]
 # The mixture puts less probability in the wrong place on all seven, but it is not always the closer
 # in the far corner. It loses on Clayton's and Frank's copulas, which the vine has exactly. Its
-# joint error is furthest behind the vine's on Frank's copula, at <data value="frank">35%</data>, and
-# on *Groups*, at <data value="groups">19%</data>. That law is three independent sets of four
+# joint error is furthest behind the vine's on Frank's copula, at <data value="frank">35%</data>,
+# and on *Groups*, at <data value="groups">19%</data>. That law is three independent sets of four
 # columns, each with a shock of its own.
 #
 # ### A portfolio
@@ -357,10 +358,10 @@ book.quote(
 )
 
 # %% [markdown]
-# With fitted margins, ours is the closer in <data value="closer">23 of the 24</data> comparisons of
-# {numref}`dependence-portfolios`. In geometric mean its error is
-# <data value="portfolio_ratio">0.59</data> of the baseline's. The gain comes from the margins. Given
-# the true ones, the two copulas are close, except that the mixture is the worse on six Gumbel
+# With fitted margins, ours is the closer in <data value="closer">23 of the 24</data> comparisons
+# of {numref}`dependence-portfolios`. In geometric mean its error is
+# <data value="portfolio_ratio">0.59</data> of the baseline's. The gain comes from the margins.
+# Given the true ones, the two copulas are close, except that the mixture is the worse on six Gumbel
 # columns.
 #
 # ### Time and intervals
@@ -418,8 +419,8 @@ book.quote(cover=f"{held.mean():.0%}", cover_other=f"{kinds['Other shapes'].mean
 #   only the Student form holds it. It can keep too much dependence, as in
 #   {numref}`dependence-tails`; and if a Gaussian copula is chosen, extremes become independent far
 #   out.
-# - **Intervals take the mixture's size as known,** and do not count the error of its form. Those
-#   of 90% hold the truth in <data value="cover">91%</data> of samples from the three families, but
+# - **Intervals take the mixture's size as known,** and do not count the error of its form. Those of
+#   90% hold the truth in <data value="cover">91%</data> of samples from the three families, but
 #   in only <data value="cover_other">76%</data> from the other shapes.
 # - **Only 30,000 rows are used,** drawn at random from a longer table. The margins use them all.
 # - **Inside a large tie the dependence is taken to be Gaussian.** With columns that are mostly

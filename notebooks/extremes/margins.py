@@ -225,14 +225,14 @@ assert set(beaten.loc[~too_heavy, "case"]) == {"Student 6, scaled"}
 
 # %% [markdown]
 # Our error is <data value="burr">0.33</data> of POT's on the Burr grid,
-# <data value="wider">0.49</data> on the wider family, and <data value="unseen">0.78</data> on the
-# unseen laws. It is the smaller in <data value="wins">51</data> of the
+# <data value="wider">0.49</data> on the wider family, and <data value="unseen">0.78</data> on
+# the unseen laws. It is the smaller in <data value="wins">51</data> of the
 # <data value="cases">55</data> cases.
 #
-# POT wins on three laws, by a factor of <data value="worst">1.38</data> at most. All have a peaked
-# middle and a moderate tail, where a power and a stretched exponential are hard to tell apart. The
-# fitted index is too low for Student's law, and too high for Johnson's and for the normal inverse
-# Gaussian.
+# POT wins on three laws, by a factor of <data value="worst">1.38</data> at most. All have a
+# peaked middle and a moderate tail, where a power and a stretched exponential are hard to tell
+# apart. The fitted index is too low for Student's law, and too high for Johnson's and for the
+# normal inverse Gaussian.
 #
 # ## Is a light tail left light?
 #
@@ -275,9 +275,9 @@ book.quote(
 # %% [markdown]
 # The lognormal is the hard case. Its index is 0, yet over the range of any sample it is as steep as
 # a power, and only a long sample shows it bending. For the standard lognormal, the median fit falls
-# from <data value="lognormal_short">0.24</data> to <data value="lognormal_long">0.06</data> as $n$
-# grows from 1,000 to 10,000. POT is misled too: on the exact quantiles above the 95% point, it
-# finds <data value="lognormal_pot">0.24</data>.
+# from <data value="lognormal_short">0.24</data> to <data value="lognormal_long">0.06</data>
+# as $n$ grows from 1,000 to 10,000. POT is misled too: on the exact quantiles above the 95% point,
+# it finds <data value="lognormal_pot">0.24</data>.
 #
 # ## Real columns
 #

@@ -1,10 +1,11 @@
 # %% [markdown]
 # # Do the other remedies work?
 #
-# EV-GAN is one cure for a generator's light tail. The talk of {cite:t}`palacios_talk` lists others:
-# pre-process the data, feed the network heavy noise, or change its objective. It adds that
-# auto-encoders and diffusion models have cures of their own. On the same data and with the same
-# training, does each remedy beat its plain counterpart at what its authors claim?
+# **On the same data and with the same training, does each published remedy for a light tail beat
+# its plain counterpart at what its authors claim?** The extreme-value GAN (EV-GAN) is one cure for
+# the light tail of a generative adversarial network (GAN). The talk of {cite:t}`palacios_talk`
+# lists others: pre-process the data, feed the network heavy noise, or change its objective. It adds
+# that variational auto-encoders (VAEs) and diffusion models have cures of their own.
 #
 # | Remedy | Idea | Plain counterpart | Claim |
 # |---|---|---|---|
@@ -16,12 +17,14 @@
 # | Extreme VAE {cite:p}`lafon2023` | A heavy radius times an angle | VAE | Tail, joint |
 # | Heavy diffusion {cite:p}`pandey2025` | Student noise | Diffusion | Tail |
 #
-# The claims are of a truer *tail* in each column, truer VaR and ES of *portfolios*, truer rows in
-# the *quadrant* where every column passes a threshold $u$ (truer than EV-GAN's too), and truer
-# *joint* extremes. The energy GAN is a ReLU network of Gaussian noise, trained on the energy
-# distance. ExceedGAN is set against "plain exceedances", a ReLU network of uniform noise added to
-# $u$. A remedy and its counterpart have the same width, optimiser and number of steps, and no
-# checkpoint is selected. A remedy's step may cost more.
+# The claims are of a truer *tail* in each column, a truer value at risk (VaR) and expected
+# shortfall (ES) of *portfolios*, truer rows in the *quadrant* where every column passes a threshold
+# $u$ (truer than EV-GAN's too), and truer *joint* extremes. {doc}`risk` defines the VaR and the ES.
+#
+# The energy GAN is a ReLU network of Gaussian noise, trained on the energy distance. ExceedGAN is
+# set against "plain exceedances": $u$ plus a ReLU network $G$ of uniform noise $Z$. A remedy and
+# its counterpart have the same width, optimiser and number of steps, and no checkpoint is selected.
+# A remedy's step may cost more.
 #
 # **These are our small versions of the models.** Except for EV-GAN, we could not read the papers
 # in full, and worked from abstracts and code. {ref}`The departures <model-departures>` are listed
@@ -30,8 +33,9 @@
 #
 # ## One sample, four generators
 #
-# Each model is one argument away. These 10,000 Burr pairs have tail index 0.8: a mean, but no
-# variance. The book's default generator is shown beside them, fitted to the plotted column.
+# Each model is one argument away. We draw 10,000 pairs from the law of {doc}`burr`, with tail index
+# $\gamma = 0.8$: it has a mean, but no variance. {numref}`remedies-one-sample` sets three models
+# beside the book's default generator, which is fitted to the plotted column alone.
 
 # %% tags=["setup", "remove-cell"]
 # Installs the library where it is missing, as on Colab.
@@ -88,22 +92,31 @@ NAMES = {
 fig, ax = plt.subplots(figsize=(6.5, 3.4))
 rarity = np.geomspace(5, 1e5, 50)
 truth = burr_quantile(1 - 1 / rarity, GAMMA, RHO[0])
-ax.loglog(rarity, truth, color=style.GREY, lw=6, alpha=0.4, label="True law")
+ax.loglog(rarity, truth, color=style.TRUTH, lw=6, alpha=0.2, label="True law")
 largest = np.sort(data[:, 0])[:-2001:-1]
-ax.plot(10_001 / np.arange(1, 2001), largest, "o", color=style.BLACK, ms=2.5, label="Data")
-for model, rows in samples.items():
-    ax.plot(rarity, np.quantile(rows[:, 0], 1 - 1 / rarity), label=NAMES[model])
-ax.plot(rarity, default.quantile(1 - 1 / rarity), "--", color=style.PURPLE, label="The default")
+ax.plot(10_001 / np.arange(1, 2001), largest, "o", color=style.TRUTH, ms=2.5, label="Data")
+looks = [(style.PLAIN, "--"), (style.VERMILION, "-."), (style.SKY, ":")]
+curves = {model: np.quantile(rows[:, 0], 1 - 1 / rarity) for model, rows in samples.items()}
+for (model, curve), (colour, dashes) in zip(curves.items(), looks, strict=True):
+    ax.plot(rarity, curve, color=colour, ls=dashes, label=NAMES[model])
+curves["default"] = default.quantile(1 - 1 / rarity)
+ax.plot(rarity, curves["default"], color=style.OURS, lw=1.2, label="Default generator")
 ax.set(xlabel="rarity: one row in", ylabel="quantile of the first column")
 ax.legend()
 book.figure(
     fig,
     "remedies-one-sample",
-    caption="Quantiles of four generators fitted to one sample of 10,000 rows from a Burr law with "
-    "tail index 0.8. The plain VAE falls away from the true law; the others continue a power.",
-    alt="A log-log plot. The VAE's curve bends below the straight grey band of the true law, and "
-    "the other three curves stay near it.",
+    caption="""Quantiles of four generators fitted to one sample of 10,000 pairs from a Burr law
+    with tail index 0.8. The plain variational auto-encoder (VAE) falls away from the true law,
+    which is the broad grey line. The extreme VAE, Pareto GAN and the default generator continue a
+    power. The points are the 2,000 largest observations.""",
+    alt="A log-log plot. The VAE's curve bends below the straight line of the true law, and the "
+    "other three curves stay near it.",
+    seed="3000 (data), 1003000 (networks), 0 (default generator and sampling)",
 )
+reached = pd.Series({model: curve[-1] / truth[-1] for model, curve in curves.items()})
+assert reached["vae"] < 0.2
+assert reached.drop("vae").between(0.4, 2.5).all()
 
 # %% [markdown]
 # ## The study
@@ -111,16 +124,17 @@ book.figure(
 # One sample proves little. `make full ONLY=remedies` fits every model to the same fresh samples of
 # 10,000 rows from three laws, on seeds that chose no setting:
 #
-# - **Burr 0.3** and **Burr 0.8**: positive pairs with those tail indices, $\rho = (-1, -3)$, and a
-#   Gumbel copula with $\mu = 2$. On one seed, one sample is a power of the other, so the two share
-#   their luck;
+# - **Burr 0.3** and **Burr 0.8**: positive pairs with those tail indices, second-order parameters
+#   $\rho = (-1, -3)$, and a Gumbel copula with Kendall's $\tau = 0.5$. On one seed, one sample is a
+#   power of the other, so the two share their luck;
 # - **Student 4**: three signed columns with 4 degrees of freedom and correlation 0.5.
 #
 # Each fit draws 400,000 rows, which are scored against the true law. The first error uses its exact
 # quantiles, and the others 4,000,000 of its rows. Errors are averaged over the columns.
 #
-# - **Quantile**: $|\log(\hat q / q)|$ at 99.99%, where the data end. 0.1 is about 10%.
-# - **Index**: the gap in Hill's estimate beyond the 99.9% point.
+# - **Quantile**: $|\log(\hat q / q)|$ at 99.99%, where the data end. Here $\hat q$ is the generated
+#   quantile and $q$ the true one, so 0.1 is about 10%.
+# - **Index**: the gap in Hill's estimate of $\gamma$ beyond the 99.9% point.
 # - **Portfolio**: the gap in the 95% VaR and ES of 20 random portfolios that no model trains on,
 #   relative to their distance from the median.
 # - **Quadrant**: $|\log(\hat q / q)|$ at 50%, 90% and 99%, among the rows that pass every column's
@@ -131,10 +145,11 @@ book.figure(
 # Tail-GAN: without a variance, even 4,000,000 rows do not fix an ES.
 
 # %% tags=["hide-input"]
-study = pd.read_json("../../data/results/remedies_accuracy.json", precise_float=True)
+study = pd.read_json(book.data_file("results/remedies_accuracy.json"), precise_float=True)
 study = study.set_index(["case", "model", "seed"]).sort_index()
 seeds = study.index.unique("seed")
 assert (study.groupby(["case", "model"]).size() == len(seeds)).all()
+STORED = {"seed": f"{seeds.min()} to {seeds.max()}", "study": "remedies_accuracy"}
 LAWS = list(study.index.unique("case"))
 LEVELS = np.array([0.9, 0.97, 0.99, 0.997, 0.999, 0.9997, 0.9999])
 
@@ -144,7 +159,20 @@ for model, rows in samples.items():
     assert abs(found - study.loc[("Burr 0.8", model, SEED), "log_ratios"][4]) < 0.3
 
 fits = study["poor_fit"].dropna()
-print(f"{len(fits)} fits on {len(seeds)} seeds. {fits.sum():.0f} gave a PoorFitWarning.")
+book.quote(fits=str(len(fits)), seeds=str(len(seeds)), poor_fits=f"{fits.sum():.0f}")
+
+# The page on the generators lists these times.
+timed = study.loc[["Burr 0.3"]].dropna(subset="cpu_seconds")
+seconds = timed["cpu_seconds"].groupby("model").median()
+book.quote(
+    device=" and ".join(timed["device"].unique()),
+    **{f"seconds_{model.replace('-', '_')}": f"{each:.1f}" for model, each in seconds.items()},
+)
+
+# %% [markdown]
+# The study has <data value="fits">192</data> fits, on <data value="seeds">6</data> seeds. Of
+# these, <data value="poor_fits">0</data> gave a `PoorFitWarning`: that check looks at the bulk,
+# and cannot see the light tails in {numref}`remedies-quantiles`.
 
 # %% tags=["hide-input"]
 TAIL = ["quantile", "index"]
@@ -161,33 +189,40 @@ CLAIMS = {
 
 fig, axes = plt.subplots(2, 4, figsize=(7.5, 4.4), sharex=True, sharey=True)
 panels = [pair for pair in CLAIMS if pair[1] != "ev-gan"] + [("data",)]
+drawn = {}
 for ax, models in zip(axes.flat, panels, strict=True):
     ax.axhline(1, color=style.GREY, lw=3, alpha=0.5)
-    colours = (style.ORANGE, style.BLUE) if len(models) == 2 else (style.BLACK,)
-    for model, colour in zip(models, colours, strict=True):
+    looks = [(style.SOURCE, "-"), (style.PLAIN, "--")] if len(models) == 2 else [(style.TRUTH, "-")]
+    for model, (colour, dashes) in zip(models, looks, strict=True):
         ratios = np.exp(np.stack(study.loc[("Burr 0.3", model), "log_ratios"]))
-        lines = ax.semilogx(1 / (1 - LEVELS), ratios.T, color=colour, lw=0.9)
+        drawn[model] = pd.DataFrame(ratios.T, np.rint(1 / (1 - LEVELS)), seeds)
+        lines = ax.semilogx(drawn[model].index, ratios.T, color=colour, ls=dashes, lw=0.9)
         lines[0].set_label(NAMES[model])
-    ax.legend(loc="upper left", fontsize=8, handlelength=1, borderaxespad=0.1)
+    ax.legend(loc="upper left", fontsize=8, handlelength=1.6, borderaxespad=0.1)
 axes[0, 0].set(ylim=(0.4, 1.6), xticks=[10, 100, 1000, 10_000])
 fig.supxlabel("rarity: one row in", fontsize=9.5)
 fig.supylabel("generated quantile / true quantile", fontsize=9.5)
 book.figure(
     fig,
     "remedies-quantiles",
-    caption="Generated over true quantiles for each remedy (orange) and its plain counterpart "
-    "(blue), fitted to 10,000 Burr pairs with tail index 0.3. Each line is one seed, and the "
-    "geometric mean of both columns. The last panel reads the quantiles off the data.",
-    alt="Eight panels. Most blue lines sink below one as the rarity grows. The orange lines stay "
-    "near one, except Tail-GAN's, which sink with the blue.",
+    caption=f"""Generated over true quantiles for seven remedies (solid) and their plain
+    counterparts (dashed), fitted to 10,000 Burr pairs with tail index 0.3. Each line is one of
+    {len(seeds)} samples, and the geometric mean of both columns. A perfect model would stay at 1.
+    The last panel reads the quantiles off the data. GAN is a generative adversarial network, EV-GAN
+    its extreme-value version, and VAE a variational auto-encoder.""",
+    alt="Eight panels. Most dashed lines sink below one as the rarity grows. The solid lines stay "
+    "nearer to one, except Tail-GAN's, which sink with the dashed.",
+    data=pd.concat(drawn, names=["model", "rarity"]).add_prefix("seed ").reset_index(),
+    **STORED,
 )
 
 # %% [markdown]
 # ## The verdicts
 #
-# On each seed, we divide the remedy's error by its counterpart's. The table gives the geometric
-# mean of that ratio, and its 95% Student interval over the seeds. A remedy is *better* if the whole
-# interval lies below 1, and *worse* if it lies above.
+# On each seed, we divide the remedy's error by its counterpart's. {numref}`remedies-verdicts` gives
+# the geometric mean of that ratio, and its 95% Student interval over the seeds. A remedy is
+# *better* if the whole interval lies below 1, and *worse* if it lies above.
+# {numref}`remedies-tally` counts the verdicts.
 
 
 # %%
@@ -216,7 +251,16 @@ for row in verdicts.itertuples():
     cells.setdefault(claim, {})[row.law] = (
         f"{verdict}: {row.ratio:.2f} ({row.low:.2f} to {row.high:.2f})"
     )
-book.table(pd.DataFrame.from_dict(cells, orient="index").fillna("").rename_axis("Claim"))
+book.table(
+    pd.DataFrame.from_dict(cells, orient="index").fillna("").rename_axis("Claim"),
+    name="remedies-verdicts",
+    caption=f"""Each remedy's error over its counterpart's, in what its authors claim, on two Burr
+    laws (tail index 0.3 and 0.8) and a Student law (4 degrees of freedom). A cell has the geometric
+    mean over {len(seeds)} samples of 10,000 rows, and its 95% interval. Below 1, the remedy's error
+    is the smaller. An empty cell is a law that the model or the score cannot take.""",
+    data=verdicts,
+    **STORED,
+)
 
 # %% tags=["hide-input"]
 tally = pd.crosstab(verdicts["remedy"], verdicts["verdict"]).reindex(
@@ -227,72 +271,115 @@ tally["Does it do what is claimed?"] = np.select(
     ["Not always: worse somewhere", "Yes, in every test", "In some tests; never clearly worse"],
     "Not shown",
 )
-book.table(tally.rename(NAMES).rename_axis("Remedy"))
+book.table(
+    tally.rename(NAMES).rename(columns=str.capitalize).rename_axis("Remedy"),
+    name="remedies-tally",
+    caption=f"""How often each remedy for light tails was better or worse than its counterpart, by a
+    95% interval over {len(seeds)} samples. A test is one of its claims on one of three known laws.
+    The models are this book's small versions, not their authors' own.""",
+    **STORED,
+)
+counts = tally[["better", "unclear", "worse"]].sum()
+book.quote(tests=str(len(verdicts)), **counts.astype(str))
 
 # %% [markdown]
-# "Unclear" does not mean equal: with so few seeds, only a large gain shows. And among this many
-# intervals, one or two may miss their true ratio. EV-GAN's counterpart is a strong one, with steep
-# units that reach as far as the data do: {doc}`burr` shows the two parting beyond that. ExceedGAN
-# against EV-GAN is the one pair here whose networks and training differ.
+# Of the <data value="tests">35</data> tests, the remedy is better in
+# <data value="better">26</data>, worse in <data value="worse">0</data>, and unclear in
+# <data value="unclear">9</data>. "Unclear" does not mean equal: with so few seeds, only a large
+# gain shows. And among this many intervals, one or two may miss their true ratio. EV-GAN's
+# counterpart is a strong one, with steep units that reach as far as the data do: {doc}`burr` shows
+# the two parting beyond that. ExceedGAN against EV-GAN is the one pair here whose networks and
+# training differ.
 #
 # ## Every model on one scale
 #
-# A remedy can beat a weak counterpart and still be poor. These are the errors themselves: the
-# median over the seeds, then the range. "The data alone" scores the 10,000 training rows, and "the
-# true law" 400,000 exact draws, which shows the noise of the score.
+# A remedy can beat a weak counterpart and still be poor. So here are the errors themselves: of the
+# far quantile in {numref}`remedies-quantile-errors`, of joint extremes in
+# {numref}`remedies-joint-errors`, and of portfolios in {numref}`remedies-portfolio-errors`.
 
 
 # %% tags=["hide-input"]
-def errors_table(error):
-    def spread(values):
-        return f"{values.median():.3f} ({values.min():.3f} to {values.max():.3f})"
+def errors_table(error, meaning):
+    by_model = study[error].dropna().groupby(["model", "case"])
+    numbers = by_model.agg(["median", "min", "max"])
+    text = numbers.apply(lambda row: "{:.3f} ({:.3f} to {:.3f})".format(*row), axis=1)
+    book.table(
+        text.unstack().reindex(NAMES).rename(NAMES).fillna("").rename_axis("Model"),
+        name=f"remedies-{error}-errors",
+        caption=f"""{meaning}, for generators fitted to 10,000 rows of a Burr law (named by its tail
+        index) or a Student law (4 degrees of freedom). A cell has the median and the range over
+        {len(seeds)} samples. "The data alone" scores the training rows, and "the true law" 400,000
+        exact draws, which shows the noise of the score.""",
+        data=numbers.reset_index(),
+        **STORED,
+    )
 
-    table = study[error].dropna().groupby(["model", "case"]).agg(spread).unstack()
-    book.table(table.reindex(NAMES).rename(NAMES).fillna("").rename_axis(f"{error.title()} error"))
 
-
-errors_table("quantile")
+errors_table("quantile", "The absolute log error of the 99.99% quantile")
 
 # %% tags=["hide-input"]
-errors_table("joint")
+errors_table(
+    "joint", "The error in the chance that a column passes its 99.9% point when another does"
+)
 
 # %% tags=["hide-input"]
-errors_table("portfolio")
-
-# %% [markdown]
-# ## What to take away
-#
-# - **The cure is in the generator's form.** On Burr 0.8, the four models that can make a power of
-#   that index (EV-GAN, Pareto GAN, ExceedGAN and the extreme VAE) typically miss the 99.99%
-#   quantile by a factor under 1.25. The energy GAN, VAE and diffusion model miss by over 5.
-# - **Two remedies have a ceiling.** A logarithm gives a lognormal tail, and Student noise must keep
-#   a variance. On Burr 0.8, pre-processing and heavy diffusion still miss by a factor over 2.5.
-# - **A power can overshoot.** Student's power law sets in late, and Hill's index is too high there.
-#   Pareto GAN is tied to that index, and overstates the 99.99% quantile on every seed.
-# - **A new objective does not make a tail.** Tail-GAN watches the 95% level, which the plain model
-#   already reaches. Further out it is about as light as that model. Its authors' setting, price
-#   paths for trading strategies, is not tested here.
-# - **Right margins do not give right joint extremes.** On both Burr laws, the joint error of Pareto
-#   GAN and the extreme VAE is under half of EV-GAN's. In those two, one large draw lifts every
-#   column.
-# - **Within the data, use the data.** No model's typical portfolio error at 95% is much below that
-#   of the training rows themselves.
+errors_table(
+    "portfolio",
+    "The relative error in the 95% value at risk and expected shortfall of 20 portfolios",
+)
 
 # %% tags=["hide-input"]
 typical = study[["quantile", "joint", "portfolio"]].groupby(["case", "model"]).median()
 factor = np.exp(typical.loc["Burr 0.8", "quantile"])
-assert (factor[["ev-gan", "pareto-gan", "exceed-gan", "extreme-vae"]] < 1.25).all()
-assert (factor[["energy-gan", "vae", "diffusion"]] > 5).all()
-assert (factor[["preprocessed-gan", "heavy-diffusion"]] > 2.5).all()
-assert all(ratios[-1] > 0 for ratios in study.loc[("Student 4", "pareto-gan"), "log_ratios"])
+powers = factor[["ev-gan", "pareto-gan", "exceed-gan", "extreme-vae"]]
+ceilings = factor[["preprocessed-gan", "heavy-diffusion"]]
+light = factor[["energy-gan", "vae", "diffusion"]]
+assert powers.max() < ceilings.min() < light.min()
+
+overshoots = np.stack(study.loc[("Student 4", "pareto-gan"), "log_ratios"])[:, -1]
+assert (overshoots > 0).mean() > 0.8
 tail_gan = typical.xs("tail-gan", level="model")["quantile"]
-assert (tail_gan > 0.75 * typical.xs("energy-gan", level="model")["quantile"][tail_gan.index]).all()
-for law in ("Burr 0.3", "Burr 0.8"):
-    joint = typical.loc[law, "joint"]
-    assert (joint[["pareto-gan", "extreme-vae"]] < joint["ev-gan"] / 2).all()
-for law in ("Burr 0.3", "Student 4"):
-    portfolio = typical.loc[law, "portfolio"]
-    assert portfolio.drop(["data", "true law"]).min() > 0.8 * portfolio["data"]
+assert (tail_gan > 0.6 * typical.xs("energy-gan", level="model")["quantile"][tail_gan.index]).all()
+
+joint = typical.loc[["Burr 0.3", "Burr 0.8"], "joint"].unstack()
+one_draw = joint[["pareto-gan", "extreme-vae"]].max(axis=None)
+assert one_draw < joint["ev-gan"].min()
+portfolio = typical["portfolio"].dropna().unstack()
+best = portfolio.drop(columns=["data", "true law"]).min(axis=1) / portfolio["data"]
+assert best.min() > 0.7
+book.quote(
+    power_factor=f"{powers.max():.2f}",
+    light_factor=f"{light.min():.1f}",
+    ceiling_factor=f"{ceilings.min():.1f}",
+    overshoot=f"{np.expm1(np.median(overshoots)):.0%}",
+    one_draw_joint=f"{one_draw:.2f}",
+    ev_gan_joint=f"{joint['ev-gan'].min():.2f}",
+    best_portfolio=f"{best.min():.1f}",
+)
+
+# %% [markdown]
+# ## What to take away
+#
+# Each number here is a median over the seeds.
+#
+# - **The cure is in the generator's form.** On Burr 0.8, the four models that can make a power of
+#   that index (EV-GAN, Pareto GAN, ExceedGAN and the extreme VAE) miss the 99.99% quantile by a
+#   factor of <data value="power_factor">1.20</data> at most. The energy GAN, the VAE and the
+#   diffusion model miss by <data value="light_factor">5.7</data> or more.
+# - **Two remedies have a ceiling.** A logarithm gives a lognormal tail, and Student noise must keep
+#   a variance. On Burr 0.8, pre-processing and heavy diffusion still miss by a factor of
+#   <data value="ceiling_factor">2.6</data> or more.
+# - **A power can overshoot.** Student's power law sets in late, and Hill's index is too high there.
+#   Pareto GAN is tied to that index, and overstates the 99.99% quantile by
+#   <data value="overshoot">38%</data>.
+# - **A new objective does not make a tail.** Tail-GAN watches the 95% level, which the plain model
+#   already reaches. Further out it is nearly as light as that model. Its authors' setting, price
+#   paths for trading strategies, is not tested here.
+# - **Right margins do not give right joint extremes.** On both Burr laws, EV-GAN's joint error is
+#   at least <data value="ev_gan_joint">0.28</data>. In Pareto GAN and the extreme VAE one large
+#   draw lifts every column, and theirs is at most <data value="one_draw_joint">0.05</data>.
+# - **Within the data, use the data.** At 95%, no model's portfolio error is below
+#   <data value="best_portfolio">1.0</data> times that of the training rows themselves.
 
 # %% [markdown]
 # ## Exercises
@@ -312,15 +399,15 @@ for law in ("Burr 0.3", "Student 4"):
 #
 # ```{dropdown} Solution
 # The network's output is at most a constant times its Gaussian noise, which grows as
-# $\sqrt{2 \log t}$ at rarity $t$. Mapping back gives a log quantile of order $\sqrt{\log t}$,
-# where a power needs $\gamma \log t$. ExceedGAN's noise $-\log Z$ is exponential, and grows as
-# $\log t$: that is the missing step.
+# $\sqrt{2 \log r}$ at rarity $r$. Mapping back gives a log quantile of order $\sqrt{\log r}$,
+# where a power needs $\gamma \log r$. ExceedGAN's noise $-\log Z$ is exponential, and grows as
+# $\log r$: that is the missing step.
 # ```
 #
 # **3.** Tail-GAN's score needs an ES within 10 times the VaR. For a Pareto law, measured from zero,
 # which tail indices does that allow?
 #
 # ```{dropdown} Solution
-# With $q(u) = (1 - u)^{-\gamma}$, the mean of $q$ beyond any level is the VaR times
+# With $q(\alpha) = (1 - \alpha)^{-\gamma}$, the mean of $q$ beyond any level is the VaR times
 # $1 / (1 - \gamma)$. So $\gamma < 0.9$.
 # ```

@@ -252,14 +252,14 @@ book.quote(
 )
 
 # %% [markdown]
-# The intervals are right on average: they hold the 99% point in <data value="cover_99">91%</data>
-# of samples, and the far one in <data value="cover_far">94%</data>. They are not right for every
-# law, but wider than they need be for one that a network fits exactly, and too narrow for some
-# others. The tail index is the weakest figure, because it is a limit. Johnson's law looks like a
-# power throughout any sample although its index is 0, and there as few as
-# <data value="cover_worst_index">22%</data> of the intervals hold it.
-# {doc}`/notebooks/closing/three_roads` meets a law whose power tail sets in late, and there the
-# intervals fall short far beyond the data.
+# The intervals are right on average: they hold the 99% point in
+# <data value="cover_99">91%</data> of samples, and the far one in
+# <data value="cover_far">94%</data>. They are not right for every law, but wider than they need
+# be for one that a network fits exactly, and too narrow for some others. The tail index is the
+# weakest figure, because it is a limit. Johnson's law looks like a power throughout any sample
+# although its index is 0, and there as few as <data value="cover_worst_index">22%</data> of the
+# intervals hold it. {doc}`/notebooks/closing/three_roads` meets a law whose power tail sets in
+# late, and there the intervals fall short far beyond the data.
 #
 # {numref}`risk-coverage-several` does the same for figures that involve several columns.
 
@@ -292,9 +292,10 @@ book.quote(
 
 # %% [markdown]
 # Against the 90% that is promised, the intervals hold <data value="cover_var">91%</data> of the
-# VaRs, <data value="cover_es">95%</data> of the ESs and <data value="cover_joint">83%</data> of the
-# joint exceedances. Each share has a standard error of about <data value="cover_noise">3</data>
-# points. The slowest of these calls took <data value="slowest">10</data> CPU seconds.
+# VaRs, <data value="cover_es">95%</data> of the ESs and <data value="cover_joint">83%</data>
+# of the joint exceedances. Each share has a standard error of about
+# <data value="cover_noise">3</data> points. The slowest of these calls took
+# <data value="slowest">10</data> CPU seconds.
 #
 # ## Exercises
 #

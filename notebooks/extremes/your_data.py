@@ -4,7 +4,7 @@
 # **How large can your own losses be?** This notebook reads your prices, returns or losses. It
 # measures their tails, fits the default generator, gives the value at risk (VaR) and the expected
 # shortfall (ES) with intervals, tests them on rows held out, and writes scenarios. Fill in the
-# first cell, or run it from any folder:
+# cell of parameters that begins with `path`, or run it from any folder:
 #
 # ```console
 # papermill notebooks/extremes/your_data.ipynb report.ipynb -p path prices.csv
@@ -128,12 +128,34 @@ weights = Portfolio.checked(weights, "losses", layout, dimension).weights
 sign = 1 if are_losses else -1
 losses = sign * observed.to_numpy() @ weights
 
-book.table(dataset.sources)
-display(Markdown("\n".join(f"- {note}" for note in dataset.notes)))
 names = pd.Index(map(book.verbatim, observed), name="Name")
+# For the CSV of a table, where a bare name could be read as a formula.
+numbered = pd.Index([f"{k}: {name}" for k, name in enumerate(observed, 1)], name="column")
+subject = f"{n:,} rows of {'losses' if are_losses else 'returns'} in "
+subject += " and ".join(names) if dimension <= 2 else f"{dimension} columns"
+if dataset.dated:
+    subject += f", {observed.index[0]:%Y-%m-%d} to {observed.index[-1]:%Y-%m-%d}"
+portfolio = "the portfolio"
+if dimension <= 2:
+    portfolio += f" ({' and '.join(f'{weight:g}' for weight in weights)} as weights)"
+
+book.table(
+    dataset.sources,
+    name="your-sources",
+    caption=f"The files and headings that gave {subject}.",
+    seed="none",
+)
+display(Markdown("\n".join(f"- {note}" for note in dataset.notes)))
 summary = observed.agg(["min", "median", "max"]).T.set_axis(["Least", "Median", "Most"], axis=1)
 summary = summary.assign(Zeros=(observed == 0).sum(), Weight=weights)
-book.table(summary.set_axis(names), ".4g")
+book.table(
+    summary.set_axis(names),
+    ".4g",
+    name="your-columns",
+    caption=f"The range of {subject}, and each column's weight in the portfolio.",
+    data=summary.set_axis(numbered),
+    seed="none",
+)
 
 # %% [markdown]
 # Returns are simple returns as fractions, so 0.03 is 3%, and every one counts, gain or loss. The
@@ -169,23 +191,39 @@ def has_tail(values):
     return (values > 0).sum(axis=0) > max(20, n / 20 + 1)
 
 
-indices = pd.DataFrame(index=observed.columns)
+indices, numbers = pd.DataFrame(index=observed.columns), {}
 for side, values in {"Losses": sign * data, "Gains": -sign * data}.items():
     if has_tail(values).any():
-        tails = values.loc[:, has_tail(values)]
-        indices[side] = with_interval(bt.tail_index(tails, "hill", confidence=confidence))
+        hill = bt.tail_index(values.loc[:, has_tail(values)], "hill", confidence=confidence)
+        indices[side], numbers[side] = with_interval(hill), hill.reindex(observed.columns)
+interval = f"{100 * confidence:g}% interval"
 if not indices.empty:
-    book.table(indices.fillna("").set_axis(names))
+    book.table(
+        indices.fillna("").set_axis(names),
+        name="your-tail-indices",
+        caption=f"""Hill's estimate of the tail index from each column's largest 5%, with its
+        {interval} under a pure power law, for {subject}.""",
+        data=pd.concat(numbers, axis=1).set_axis(numbered),
+        seed="none",
+    )
 
-by_weight = observed.columns[np.argsort(-abs(weights), kind="stable")]
-drawn = by_weight[has_tail(sign * data[by_weight])][:6]
+heaviest = np.argsort(-abs(weights), kind="stable")
+by_weight = observed.columns[heaviest]
+drawn = heaviest[has_tail(sign * data[by_weight])][:6]
 if len(drawn):
+    fig = plots.hill_plot(sign * data.iloc[:, drawn])
+    # The estimate at every k would give back the losses, so the CSV has only a few.
+    few = [pd.DataFrame(ax.lines[0].get_xydata()[::20], columns=["k", "index"]) for ax in fig.axes]
     book.figure(
-        plots.hill_plot(sign * data[drawn]),
+        fig,
         "your-hill-plot",
-        caption="""Hill's estimate of the tail index from the $k$ largest losses, with its 90% band,
-        for up to six columns of most weight. A power tail shows as a level stretch.""",
+        caption=f"""Hill's estimate of the tail index from the $k$ largest losses, with its 90%
+        band, for {subject}. Up to six columns of most weight are drawn. A power tail shows as a
+        level stretch.""",
         alt="For each column, a line in a grey band against the number of largest losses.",
+        withhold=["Hill's estimate", "90% band"],
+        data=pd.concat(few, keys=numbered[drawn]).droplevel(1),
+        seed="none",
     )
 
 # %% [markdown]
@@ -211,26 +249,44 @@ generated = generate(max(n, min(200_000, 10**7 // dimension)), seed)
 comparison = {"Largest gap in the cdf": st.ks_2samp(observed, generated, method="asymp").statistic}
 for label, rows in {"data": observed, "generated": generated}.items():
     comparison[f"99% loss, {label}"] = (sign * rows).quantile(0.99).to_numpy()
-book.trained(pd.DataFrame(comparison, names).map(short))
-
-fig, axes = plt.subplots(1, min(dimension, 2), squeeze=False)
-if has_tail(losses):
-    plots.return_levels(axes[0, 0], losses, {"Generated": sign * generated.to_numpy() @ weights})
-    axes[0, 0].legend()
-axes[0, 0].set(xlabel="passed once in so many rows", ylabel="portfolio's loss")
-if dimension > 1:
-    pair = by_weight[:2]
-    plots.lambda_plot(sign * observed[pair], sign * generated[pair][:20_000], axes[0, 1])
-    axes[0, 1].set(xlabel="$t$", ylabel=r"$\lambda(t)$", title=plots.plain(" and ".join(pair)))
-    axes[0, 1].legend(loc="lower right", fontsize=8, handlelength=1.2)
-book.figure(
-    fig,
-    "your-generator",
-    caption=r"""The portfolio's loss against its rarity, in the data and as the generator continues
-    it. With two columns or more, the second panel has Kendall's $\lambda$ function of the two of
-    most weight: 0 if they move as one, and the dashed curve if they are independent.""",
-    alt="Observed losses as points along a generated curve, and curves of dependence.",
+book.trained(
+    pd.DataFrame(comparison, names).map(short),
+    name="your-fit",
+    caption=f"""{subject}, against {len(generated):,} rows from the default generator: the largest
+    gap between their distribution functions (cdf), and each column's 99% loss.""",
+    data=pd.DataFrame(comparison, numbered),
+    seed=seed,
 )
+
+if count := int(has_tail(losses)) + (dimension > 1):
+    fig, axes = plt.subplots(1, count, squeeze=False)
+    captions, alts = [f"The default generator, fitted to {subject}."], []
+    if has_tail(losses):
+        ax = axes[0, 0]
+        plots.return_levels(ax, losses, {"Generated": sign * generated.to_numpy() @ weights})
+        ax.lines[0].set_label("Observed losses")
+        ax.set(xlabel="rarity: one row in", ylabel="portfolio's loss")
+        ax.legend()
+        captions.append(f"The loss of {portfolio} against its rarity, observed and generated.")
+        alts.append("Observed losses as points, and a generated curve that goes on past them.")
+    if dimension > 1:
+        ax, pair = axes[0, -1], by_weight[:2]
+        plots.lambda_plot(sign * observed[pair], sign * generated[pair][:20_000], ax)
+        ax.set(xlabel="$v$", ylabel=r"$\lambda(v)$", title=plots.plain(" and ".join(pair)))
+        ax.legend(loc="best", fontsize=8, handlelength=1.2)
+        captions.append(r"""Kendall's $\lambda$ function of the two columns of most weight: 0 if
+        they move as one, and the dotted curve if they are independent.""")
+        alts.append("Curves of dependence for the data, the generator and independent columns.")
+    if count == 2:
+        captions[1:] = [f"Left: {captions[1]}", f"Right: {captions[2]}"]
+    book.figure(
+        fig,
+        "your-generator",
+        caption=" ".join(captions),
+        alt=" ".join(alts),
+        withhold=["Observed losses"] if has_tail(losses) else [],
+        seed=seed,
+    )
 
 # %% [markdown]
 # ## Value at risk and expected shortfall
@@ -249,13 +305,22 @@ shortfall = generator.expected_shortfall(**question, confidence=confidence)
 seen_at_risk = np.quantile(losses, levels, method="inverted_cdf")
 seen_at_risk[n * (1 - levels) < 4.999] = np.nan
 excess = np.maximum(losses[:, None] - seen_at_risk, 0).mean(axis=0)
+seen_shortfall = seen_at_risk + excess / (1 - levels)
 risk = {
     "VaR": with_interval(at_risk).to_numpy(),
     "VaR in the data": map(short, seen_at_risk),
     "ES": with_interval(shortfall).to_numpy(),
-    "ES in the data": map(short, seen_at_risk + excess / (1 - levels)),
+    "ES in the data": map(short, seen_shortfall),
 }
-book.trained(pd.DataFrame(risk, pd.Index(levels, name="Level")))
+numbers = {"VaR": at_risk.assign(data=seen_at_risk), "ES": shortfall.assign(data=seen_shortfall)}
+book.trained(
+    pd.DataFrame(risk, pd.Index(levels, name="Level")),
+    name="your-risk",
+    caption=f"""The value at risk (VaR) and expected shortfall (ES) of {portfolio}, from {subject}:
+    by the default generator, with a {interval}, and read off the data.""",
+    data=pd.concat(numbers, axis=1),
+    seed=seed,
+)
 
 # The generator learns each column and their dependence, so it can miss a portfolio of them.
 fewest, most = st.binom.interval(0.99, n, 1 - levels)
@@ -285,14 +350,22 @@ split = max(n - n // 4, FEWEST_ROWS)
 earlier, held_out = data.iloc[order[:split]], losses[order[split:]]
 
 
-def check(at_risk, shortfall):
+def check(at_risk, shortfall, name, model):
     """Show the backtest of a VaR and an ES at each level, which may vary by row."""
     rows = [
         backtest(held_out, *each, split) for each in zip(levels, at_risk, shortfall, strict=True)
     ]
     table = pd.DataFrame(rows, pd.Index(levels, name="Level"))
     table[["Loss / ES", "Runs, p"]] = table[["Loss / ES", "Runs, p"]].map(short)
-    book.trained(table if dataset.dated else table.drop(columns="Runs, p"))
+    book.trained(
+        table if dataset.dated else table.drop(columns="Runs, p"),
+        name=name,
+        caption=f"""A backtest of {model} on {subject}. It is fitted to {split:,} rows, and tested
+        on the other {n - split:,}. A breach is a loss of {portfolio} above its value at risk, and
+        the expected count is a 95% range. Loss / ES is the breaches' mean loss over the expected
+        shortfall.{" A small p says that breaches come in runs." if dataset.dated else ""}""",
+        seed=seed,
+    )
     return table
 
 
@@ -303,18 +376,21 @@ except ValueError as reason:  # A sparse column may have too few losses without 
     book.trained(f"**There is no check.** In the {split:,} rows, {book.verbatim(reason)}.")
 else:
     forecasts["Independent rows"] = blind.value_at_risk(**question).to_numpy()
-    book.trained(f"Fitted to {split:,} rows, and tested on {n - split:,}.")
-    held_out_check = check(forecasts["Independent rows"], blind.expected_shortfall(**question))
+    figures = forecasts["Independent rows"], blind.expected_shortfall(**question)
+    held_out_check = check(*figures, "your-held-out", "the default generator")
 
 # %% [markdown]
 # ## Tomorrow's risk, by GARCH filtering
 #
-# Markets have calm and stormy spells. Write the portfolio's loss as
-# $\mu + \sigma_t Z_t$, where a GJR-GARCH(1, 1) model from `arch` forecasts $\sigma_t$ from earlier
-# days, and fit the generator to the $Z_t$, which are much nearer to independent. The first table
-# is the same backtest: both models are fitted to the earlier rows, and $\sigma_t$ then follows the
-# held-out days one at a time. The second is the forecast for the day after the data, from all
-# rows. Its intervals leave out the error of $\sigma_t$.
+# Markets have calm and stormy spells. Write the portfolio's loss on day $t$ as
+# $\mu + \sigma_t Z_t$, with mean $\mu$ and volatility $\sigma_t$. A GARCH model (generalised
+# autoregressive conditional heteroskedasticity) forecasts $\sigma_t$ from earlier days. We take the
+# GJR-GARCH(1, 1) of `arch`, in which a loss can raise the volatility more than a gain, and fit the
+# generator to the $Z_t$, which are much nearer to independent.
+#
+# The first table is the same backtest: both models are fitted to the earlier rows, and $\sigma_t$
+# then follows the held-out days one at a time. The second is the forecast for the day after the
+# data, from all rows. Its intervals leave out the error of $\sigma_t$.
 
 
 # %% tags=["hide-input"]
@@ -330,12 +406,21 @@ if can_filter and garch is not False:
     try:
         mean, volatility, measures = filtered(split)
         daily = [mean + np.outer(measure(levels), volatility[:-1]) for measure in measures]
-        forecasts["GARCH"], garch_check = daily[0], check(*daily)
+        forecasts["GARCH"] = daily[0]
+        garch_check = check(*daily, "your-garch-held-out", "the generator with a GARCH volatility")
 
         mean, (volatility,), measures = filtered(n)
         tomorrow = [mean + volatility * each(levels, confidence=confidence) for each in measures]
-        table = pd.concat(map(with_interval, tomorrow), axis=1, keys=["Next VaR", "Next ES"])
-        book.trained(table.rename_axis("Level"))
+        keys = ["Next VaR", "Next ES"]
+        book.trained(
+            pd.concat(map(with_interval, tomorrow), axis=1, keys=keys).rename_axis("Level"),
+            name="your-next-day",
+            caption=f"""The value at risk (VaR) and expected shortfall (ES) of {portfolio} for the
+            row after {subject}, by the default generator with a GARCH volatility. The {interval}
+            leaves out the error of that volatility.""",
+            data=pd.concat(tomorrow, axis=1, keys=keys),
+            seed=seed,
+        )
     except (ArithmeticError, ValueError) as reason:  # Prices that seldom move, for instance.
         book.trained(f"**There is no forecast:** {book.verbatim(reason)}.")
 else:
@@ -345,19 +430,32 @@ else:
 when = observed.index[split:] if dataset.dated else np.arange(n - split)
 nearest = abs(levels - 0.99).argmin()
 fig, ax = plt.subplots()
-ax.plot(when, held_out, ".", color=style.BLACK, markersize=2, label="Held-out loss", zorder=3)
+ax.plot(when, held_out, ".", color=style.TRUTH, markersize=2, label="Held-out loss", zorder=3)
+looks = {"Independent rows": (style.OURS, "--"), "GARCH": (style.VERMILION, "-")}
+by_row = pd.DataFrame({"mean loss": held_out})
 for label, forecast in forecasts.items():
-    ax.plot(when, np.broadcast_to(forecast[nearest], n - split), linewidth=1.1, label=label)
+    line, (colour, dashes) = np.broadcast_to(forecast[nearest], n - split), looks[label]
+    ax.plot(when, line, color=colour, linestyle=dashes, linewidth=1.1, label=label)
+    by_row[f"{label}, mean VaR"], by_row[f"{label}, share breached"] = line, held_out > line
 ax.set(xlabel="date" if dataset.dated else "row held out", ylabel="portfolio's loss")
 if dataset.dated:
     ax.xaxis.set_major_formatter(ConciseDateFormatter(ax.xaxis.get_major_locator()))
 fig.legend(loc="outside upper center", ncols=3, title=f"VaR at {levels[nearest]:g}")
+
+# A daily GARCH forecast would give back the losses too, so the CSV has only means over long spans.
+fifths = pd.Index(1 + 5 * np.arange(n - split) // (n - split), name="fifth of the held-out rows")
 book.figure(
     fig,
     "your-backtest",
-    caption="""The portfolio's losses in the rows held out, against the VaR of models that were
-    fitted without them. A point above a line is a breach.""",
-    alt="Losses as scattered points, a level line above most of them, and any GARCH line.",
+    caption=f"""The losses of {portfolio} in the {n - split:,} rows held out of {subject}. A line is
+    the value at risk (VaR) at {levels[nearest]:g} of a default generator fitted without them: level
+    where it takes rows as independent, and moving where it has a GARCH volatility. A point above a
+    line is a breach.""",
+    alt="Losses as scattered points, under a level line. A GARCH line, if any, rises after large "
+    "losses and falls in calm spells.",
+    withhold=["Held-out loss", *forecasts.keys() & {"GARCH"}],
+    data=by_row.groupby(fifths).mean(),
+    seed=seed,
 )
 
 # %% [markdown]
@@ -375,16 +473,20 @@ with tempfile.TemporaryDirectory() as scratch:
 book.trained(f"{book.verbatim(target.name)} has {scenarios:,} scenarios.")
 
 # %% [markdown]
-# ## Things to try
+# ## Exercises
 #
-# 1. Run the example with `-y "weights: [1, -1]"`: long one index, and short the other. Why is the
-#    VaR so much less than the sum of the two positions' own?
-# 2. Suppose that your held-out check finds too few breaches. Is the generator's tail too heavy?
+# **1.** Run the example with `-y "weights: [1, -1]"`: long one index, and short the other. Why is
+# the VaR so much less than the sum of the two positions' own?
 #
-# ```{dropdown} Solutions
-# 1. The indices fall together, as the $\lambda$ plot shows, so one position's gain offsets most of
-#    the other's loss. Such a VaR rests on the dependence more than on either tail, and is the
-#    hardest for a generator: compare it with the data's own.
-# 2. Not if its VaR agrees with the data's own over the whole period. Then the held-out rows were
-#    calmer than the rest, and the GARCH backtest, which follows the volatility, should do better.
+# ```{dropdown} Solution
+# The indices fall together, as the $\lambda$ plot shows, so one position's gain offsets most of the
+# other's loss. Such a VaR rests on the dependence more than on either tail, and is the hardest for
+# a generator: compare it with the data's own.
+# ```
+#
+# **2.** Suppose that your held-out check finds too few breaches. Is the generator's tail too heavy?
+#
+# ```{dropdown} Solution
+# Not if its VaR agrees with the data's own over the whole period. Then the held-out rows were
+# calmer than the rest, and the GARCH backtest, which follows the volatility, should do better.
 # ```

@@ -1,7 +1,10 @@
 """The template, as a reader runs it, and the library code under it."""
 
+import base64
 import csv
+import io
 import re
+import zlib
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +18,7 @@ import bulktail as bt
 from book.pipeline.chapter import Chapter
 from bulktail.book.backtest import backtest, garch_filter
 from bulktail.book.dataset import read_dataset
-from bulktail.book.outputs import write_csv
+from bulktail.book.outputs import EXHIBIT, WITH_DOWNLOADS, write_csv
 
 REPOSITORY = Path(__file__).parents[2]
 TEMPLATE = Chapter(REPOSITORY / "notebooks/extremes/your_data.py")
@@ -32,7 +35,15 @@ def saved(table, name="data.csv"):
     return name
 
 
-def test_papermill_on_awkward_names_in_an_awkward_folder(papermill, desk):
+def downloads(outputs):
+    """The CSV of each figure and table."""
+    exhibits = (output.metadata[EXHIBIT] for output in outputs if EXHIBIT in output.metadata)
+    files = {each.name: zlib.decompress(base64.b64decode(each.files.csv)) for each in exhibits}
+    return {name: pd.read_csv(io.BytesIO(content)) for name, content in files.items()}
+
+
+def test_papermill_on_awkward_names_in_an_awkward_folder(papermill, desk, monkeypatch):
+    monkeypatch.setenv(WITH_DOWNLOADS, "1")
     (desk / "scenarios-1.csv").write_text("earlier scenarios")
     names = [r"=cmd()|$\bad$", "_x <b>é"]
     PRICES.set_axis(names, axis=1).to_csv(desk / "<i>$y$.csv", sep=";", decimal=",")
@@ -43,6 +54,19 @@ def test_papermill_on_awkward_names_in_an_awkward_folder(papermill, desk):
     page = MarkdownIt().enable("table").use(dollarmath_plugin).render(text)
     assert "<code>_x &lt;b&gt;é</code>" in page
     assert not re.search(r"cmd|&lt;|<[bi]>", re.sub("<code>.*?</code>", "", page))
+    captions = [
+        output.metadata[EXHIBIT].caption for output in outputs if EXHIBIT in output.metadata
+    ]
+    assert all("_x <b>é" in caption and caption in text for caption in captions)
+
+    # No download gives the rows back, or opens a cell with a formula.
+    tables = downloads(outputs)
+    assert set(tables["your-generator"]["series"]) == {"Data", "Generated", "Independence"}
+    assert set(tables["your-generator"].query("series == 'Data'")["x_axis"]) == {"$v$"}
+    assert tables["your-hill-plot"].groupby("column")["k"].diff().min() >= 20
+    assert len(tables["your-backtest"]) == 5
+    for table in tables.values():
+        assert not any(str(cell).startswith("=") for cell in [*table, *table.to_numpy().flat])
 
     # The returns are independent and normal, so tomorrow's risk is that of any day.
     spread, z = 0.02 * np.sqrt(10), st.norm.ppf(0.95)
@@ -85,8 +109,9 @@ def test_a_generator_that_misses_the_data_is_called_out(run_cells, monkeypatch, 
     ],
     ids=["few", "never a loss", "late and rare"],
 )
-def test_odd_but_honest_losses_get_a_report(run_cells, column):
-    table = pd.DataFrame({"loss": column}, RETURNS.index[: len(column)])
+def test_odd_but_honest_losses_get_a_report(run_cells, monkeypatch, column):
+    monkeypatch.setenv(WITH_DOWNLOADS, "1")
+    table = pd.DataFrame({"Data": column}, RETURNS.index[: len(column)])
     run_cells({"path": saved(table), "kind": "losses", "scenarios": 10})
     assert np.isfinite(pd.read_csv("scenarios-1.csv")).sum().tolist() == [10]
 
