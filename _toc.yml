@@ -45,6 +45,7 @@ parts:
       - file: book/files
       - file: book/dimensions
       - file: book/mlp
+      - file: book/troubleshooting
       - file: data/README
       - file: book/contributing
       - file: book/adding_a_chapter
