@@ -47,7 +47,7 @@ def test_steps_stay_on_the_device(noise):
     # A tensor on the meta device holds no values, so reading one back on the host would raise.
     states = torch.zeros(2, 8, dtype=torch.float64, device="meta")
     assert Splitting(sde, tensors("meta")).steps(states, 0.0, 0.1, count=2).is_meta
-    assert Field(sde, sde.drift)(states, 0.0).is_meta
+    assert Field(sde.state, sde.drift)(states, 0.0).is_meta
 
 
 @pytest.mark.parametrize("arrays", [Arrays(np.random.default_rng(0)), tensors("cpu")])

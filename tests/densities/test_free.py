@@ -11,7 +11,7 @@ from scipy.linalg import expm, solve_continuous_lyapunov
 
 import bulktail as bt
 from bulktail.densities import exact
-from bulktail.densities.free import projection
+from bulktail.densities.free import refine
 from bulktail.densities.free.gaussians import Gaussians
 from bulktail.densities.free.reshape import merged, thinned
 
@@ -158,8 +158,8 @@ def test_five_dimensions_with_multiplicative_noise_skewed_jumps_and_a_skewed_sta
 
 
 def test_the_work_limit_is_an_error_that_carries_the_law_and_seeds_repeat(monkeypatch):
-    monkeypatch.setattr(projection.Projection, "first_size", 2)
-    monkeypatch.setattr(projection, "_MOST_WORK", 10)
+    monkeypatch.setattr(refine, "_FIRST_SIZE", 2)
+    monkeypatch.setattr(refine, "_MOST_WORK", 10)
     sde, laws = bt.SDE(x[:1], [-(x[0] ** 3)], [[0.1]], initial=[st.norm(0.5, 0.8)]), []
     before = torch.get_rng_state(), np.random.get_state()[1].copy()  # noqa: NPY002
     for _ in range(2):

@@ -1,7 +1,7 @@
 """The free network at one time: Gaussian units with full covariances, and their closed forms."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 
@@ -11,6 +11,7 @@ import torch
 from torch import Tensor
 
 from bulktail.densities.free.line import Line
+from bulktail.densities.law.blocks import in_blocks
 
 _PAIRS_AT_ONCE = 2**18  # of a point and a unit: their array stays in the processor's cache
 _DISTANCE_POINTS = 4_096
@@ -88,8 +89,8 @@ class Gaussians:
 
     @cached_property
     def frame(self) -> Frame:
-        heaviest = int(self.weights.argmax())
-        return Frame(self.means[heaviest], self.factors[heaviest])
+        heaviest = self.weights.argmax(0, keepdim=True)
+        return Frame(self.means[heaviest][0], self.factors[heaviest][0])
 
     @cached_property
     def standardisers(self) -> Tensor:
@@ -109,10 +110,9 @@ class Gaussians:
         volumes = (self.factors.diagonal(dim1=1, dim2=2) * math.sqrt(2 * math.pi)).log().sum(1)
         coefficients[:, 0] += self.weights.clamp(min=1e-300).log() - volumes
         # A unit that rounding has flattened counts for nothing.
-        broken = ~coefficients.isfinite().all(1)
-        coefficients[broken] = 0
-        coefficients[broken, 0] = -1e30
-        return coefficients
+        nothing = torch.zeros_like(coefficients[0])
+        nothing[0] = -1e30
+        return coefficients.where(coefficients.isfinite().all(1, keepdim=True), nothing)
 
     def terms(self, monomials: Tensor) -> tuple[Tensor, Tensor]:
         """The log of each point's largest term, and (units, points) of terms relative to it."""
@@ -152,12 +152,18 @@ class Gaussians:
         return Gaussians(self.weights, self.means[:, index], covariances)
 
     def logpdf(self, x: np.ndarray) -> np.ndarray:
-        return _in_chunks(self.log_sums, np.clip(x, -1e100, 1e100), 4_096, float)
+        return in_blocks(
+            lambda block: self.log_sums(torch.from_numpy(block).clamp_(-1e100, 1e100)),
+            x,
+            float,
+            4_096,
+        )
 
     def chf(self, u: np.ndarray) -> np.ndarray:
         spreads = -0.5 * self.covariances.flatten(1).T
 
-        def chunk(points: Tensor) -> Tensor:
+        def chunk(block: np.ndarray) -> Tensor:
+            points = torch.from_numpy(block)
             squares = (points[:, :, None] * points[:, None]).flatten(1)
             sizes = (squares @ spreads).nan_to_num_(nan=-100).clamp_(-100, 0).exp_()
             phases = points @ self.means.T
@@ -165,7 +171,7 @@ class Gaussians:
                 *((sizes * w) @ self.weights for w in (phases.cos(), phases.sin()))
             )
 
-        return _in_chunks(chunk, u, max(16, _PAIRS_AT_ONCE // len(self)), complex)
+        return in_blocks(chunk, u, complex, max(16, _PAIRS_AT_ONCE // len(self)))
 
     def moment(self, powers: Sequence[int], origin: Sequence[float]) -> float:
         """The mean of the product of (x - origin)^power, by Stein's identity."""
@@ -206,13 +212,3 @@ class Gaussians:
             [part.draws(u)[0] for part, u in zip((self, other), uniforms.chunk(2), strict=True)]
         )
         return float(2 * ((self.log_sums(x) - other.log_sums(x)) / 2).tanh().abs().mean())
-
-
-def _in_chunks(
-    function: Callable[[Tensor], Tensor], points: np.ndarray, size: int, dtype: type
-) -> np.ndarray:
-    result: np.ndarray = np.empty(len(points), dtype)
-    for first in range(0, len(points), size):
-        chunk = torch.from_numpy(points[first : first + size].copy())
-        result[first : first + size] = function(chunk).numpy()
-    return result

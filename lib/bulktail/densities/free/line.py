@@ -16,8 +16,6 @@ _WIDTH_BIN, _CENTRE_BIN = 0.05, 0.2
 class Line(Mixture):
     """A one-dimensional `Mixture` with positive weights, in no order and of any widths."""
 
-    floor = 0.0  # `tail_masses` shows none below it
-
     @classmethod
     def of(cls, weights: Tensor, means: Tensor, variances: Tensor) -> "Line":
         w, m, v = weights.numpy(), means.numpy(), variances.clamp(min=1e-290).numpy()
@@ -41,7 +39,7 @@ class Line(Mixture):
     def tail_masses(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         x = self._mesh(1_024)
         below, above = (self._beyond(x, side).numpy() for side in (-1, 1))
-        return x.numpy(), below * (below >= self.floor), above * (above >= self.floor)
+        return x.numpy(), below, above
 
     def distance(self, other: Mixture, cumulative: bool = False) -> float:
         assert isinstance(other, Line)

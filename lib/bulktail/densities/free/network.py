@@ -9,7 +9,6 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from bulktail.densities.free.check import Trimmed
 from bulktail.densities.free.dynamics import Dynamics
 from bulktail.densities.free.gaussians import Gaussians, cholesky
 
@@ -29,15 +28,10 @@ class Knot:
     diffusions: Tensor
 
     @classmethod
-    def of(
-        cls, units: Gaussians, dynamics: Dynamics, time: float, step: float, shared: bool = False
-    ) -> "Knot":
-        """`shared` keeps only the mean Jacobian, which serves for narrow units."""
-        velocities, accelerations, jacobians = dynamics.motion(units, time, 1e-3 * step)
-        if shared:
-            jacobians = jacobians.mean(0, keepdim=True)
-        motion = velocities, accelerations, jacobians, dynamics.diffusion(units, time)
-        return cls(units.weights, units.means, units.factors, *motion)
+    def of(cls, units: Gaussians, dynamics: Dynamics, time: float, step: float) -> "Knot":
+        motion = dynamics.motion(units, time, 1e-3 * step)
+        diffusions = dynamics.diffusion(units.means[0], time)[None]
+        return cls(units.weights, units.means, units.factors, *motion, diffusions)
 
     def after(self, delay: float, share: float) -> Gaussians:
         """The units a short `delay` later, or earlier, with this `share` of their weight."""
@@ -60,7 +54,7 @@ class Knot:
             covariances = factors.mT @ factors
         return Gaussians(share * self.weights, means, half @ covariances @ half.mT)
 
-    def packed(self, dtype: type = np.float32) -> Packed:
+    def packed(self) -> Packed:
         """Each field as scaled offsets from a centre, which few bits can hold."""
         fields = {name: tensor.cpu().numpy() for name, tensor in vars(self).items()}
         fields["weights"] = np.log(np.maximum(fields["weights"], 1e-300))
@@ -70,7 +64,7 @@ class Knot:
             # A narrow unit's width would be lost in an offset from a wide one's.
             centre = np.median(values[:65], axis=0) * (name != "factors")
             scale = np.abs(values - centre).max(axis=0) / 1e4 + 1e-300
-            arrays[name] = ((values - centre) / scale).astype(dtype, order="C")
+            arrays[name] = ((values - centre) / scale).astype(np.float32, order="C")
             arrays[f"{name}.frame"] = np.stack([centre, scale])
         return arrays
 
@@ -107,12 +101,12 @@ class Run:
 
 
 class FreeNetwork:
-    """The mean of independent runs. A check has a `floor`, under which it confirms no tail."""
+    """The mean of independent runs."""
 
     kind: ClassVar[str] = "free"
 
-    def __init__(self, runs: Sequence[Run], floor: float = 0.0) -> None:
-        self.runs, self.floor = runs, floor
+    def __init__(self, runs: Sequence[Run]) -> None:
+        self.runs = runs
         self._latest: tuple[float, Gaussians] | None = None
 
     @property
@@ -127,13 +121,11 @@ class FreeNetwork:
         latest = self._latest
         if latest is None or latest[0] != time:
             units = Gaussians.joined([run.at(time) for run in self.runs]).normalised()
-            if self.floor:
-                units = Trimmed(units.weights, units.means, units.covariances, self.floor)
             latest = self._latest = time, units
         return latest[1]
 
     def arrays(self) -> dict[str, np.ndarray]:
-        arrays = {"floor": np.array([self.floor])}
+        arrays = {}
         for r, run in enumerate(self.runs):
             arrays[f"{r}:times"] = np.array(run.times)
             for k, batches in enumerate(run.knots):
@@ -155,4 +147,4 @@ class FreeNetwork:
             runs.append(
                 Run(times.tolist(), [batches(f"{len(runs)}:{k}:") for k in range(len(times))])
             )
-        return cls(runs, float(arrays["floor"][0]))
+        return cls(runs)

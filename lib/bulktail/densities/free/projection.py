@@ -28,34 +28,25 @@ _LEAST_BIRTHS = 0.25  # the share of new units that start where jumps land
 _FITS = 6
 _HEAVIEST_POINT = 20  # times an even share of the mass
 _MOST_REMOTE = 80  # squared deviations of the law, beyond what its start and jumps explain
-_MOST_WORK = 1.5e7  # steps times units squared
 
 
 class Projection:
-    """One run with up to `size` units. Two runs share some error, so `goal` is below tol."""
+    """One run with up to `size` units."""
 
-    first_size, size_step, goal, pace = 112, 16, 0.8, 0.75
-
-    def __init__(
-        self, dynamics: Dynamics, plan: Plan, size: int, tol: float, device: torch.device
-    ) -> None:
-        self.dynamics, self.plan, self.size, self.device = dynamics, plan, size, device
+    def __init__(self, dynamics: Dynamics, plan: Plan, start: Start, size: int, tol: float) -> None:
+        self.dynamics, self.plan, self.start, self.size = dynamics, plan, start, size
         self.sde, self.rng = dynamics.sde, dynamics.rng
-        self.start = Start(self.sde.initial, tol, device)
-        self.jump_sizes = [normal_parts(jumps.size, tol / 10, device) for jumps in self.sde.jumps]
+        self.device = dynamics.reach.device
+        self.jump_sizes = [
+            normal_parts(jumps.size, tol / 10, self.device) for jumps in self.sde.jumps
+        ]
         in_parts = any(len(sizes.weights) > 1 for sizes in self.jump_sizes)
         self.most_landings = _LANDINGS_A_UNIT * size * (3 if in_parts else 1)
         # No unit is added while a step's L1 misfit is below this.
         self.grain = min(tol / 20, 0.25 / size)
 
-    @staticmethod
-    def most_units(steps: int, dimension: int) -> int:
-        return math.isqrt(int(_MOST_WORK / steps))
-
     def run(self, times: np.ndarray, report: Callable[[float], None]) -> Run:
-        parts = [torch.arange(len(part.weights)) for part in self.start.parts]
-        choices = torch.meshgrid(*parts, indexing="ij")
-        start = thinned(self.start.units([c.flatten() for c in choices]), 4_096, self.rng)
+        start = thinned(self.start.units(), 4_096, self.rng)
         units = merged(start, self.size // 2)
         knots = [Knot.of(start, self.dynamics, 0.0, times[1]).packed()]
         owed = 0.0
@@ -82,15 +73,14 @@ class Projection:
             step = lever(units.means[0], time)
             most += 4 * (sizes.means**2 + sizes.variances).max() * (step @ precision @ step)
         far = (remoteness > most) & (units.weights < 1e-3)
-        self.dynamics.lost += float(units.weights[far].sum())
+        self.dynamics.lost += (units.weights * far).sum()
         return units[~far].normalised()
 
     def _spread(self, units: Gaussians, length: float) -> Gaussians:
         """A point has no density to fit, so its first step is by the moment equations alone."""
         h = length / 8
         for time in h * np.arange(8):
-            units = self.dynamics.drifted(self.dynamics.diffused(units, time, h / 2), time, h)
-            units = self.dynamics.diffused(units, time + h, h / 2)
+            units = self.dynamics.stepped(units, time, h)
         return merged(self._jumped(units, length / 2, length), self.size // 2)
 
     def _shaken(self, units: Gaussians, time: float, length: float) -> Gaussians:

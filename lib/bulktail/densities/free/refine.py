@@ -2,24 +2,28 @@
 
 import math
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 import sympy as sp
 
 from bulktail.densities.fit import Fit, OutOfReach, Problem
 from bulktail.densities.free.dynamics import Dynamics
-from bulktail.densities.free.network import FreeNetwork, Run
+from bulktail.densities.free.network import FreeNetwork, Knot, Run
 from bulktail.densities.free.plan import Plan
 from bulktail.densities.free.projection import Projection
-from bulktail.densities.free.swarm import Swarm
+from bulktail.densities.free.scalars import Start
 from bulktail.densities.sde import SDE
 from bulktail.densities.sde.equations import NoSuchEquation
+from bulktail.densities.swarm.refine import fit_swarm
 
 MOST_DIMENSIONS = 16
 MOST_JOINT_DIMENSIONS = 4
 # The runs differ in more than their draws, so that a bias shows as a gap between them.
 _COARSENESS = (1.15, 0.8)
-_MOST_GROWTH = 12
+_GOAL = 0.8  # of tol, since the runs share some error
+_FIRST_SIZE, _SIZE_STEP, _MOST_GROWTH = 112, 16, 12
+_MOST_WORK = 1.5e7  # steps times units squared
 # The mean of two errors of order 2 in the step, over their difference.
 _BIAS_OVER_GAP = (_COARSENESS[0] ** 2 + _COARSENESS[1] ** 2) / 2 / np.ptp(np.square(_COARSENESS))
 
@@ -58,14 +62,13 @@ def fit_free(problem: Problem) -> Fit:
         raise ValueError(f"the free network cannot solve this equation: {reason}")
     if problem.equation != "pdf":
         raise NoSuchEquation('the free network is trained on the pdf equation: use equation="pdf"')
-    joint = sde.dimension <= MOST_JOINT_DIMENSIONS
-    trainer = Projection if joint else Swarm
-    one_unit = not joint and _stays_normal(sde)
     rng = np.random.default_rng(problem.seed).spawn(1)[0]
-    plan = Plan(problem, Dynamics(sde, rng))
-    goal = trainer.goal * tol
+    plan, one_unit = Plan(problem, rng), sde.dimension > MOST_JOINT_DIMENSIONS
+    if one_unit and not _stays_normal(sde):
+        return fit_swarm(problem, plan, _GOAL * tol, rng)
+    goal = (0.5 if one_unit else _GOAL) * tol
     # The error falls as this power of the units. Brownian motion smooths what jumps do not.
-    order = (0.75 if sde.jumps else 1.0) if joint else 0.5
+    order = 0.75 if sde.jumps else 1.0
 
     def trained(size: int, pace: float) -> Fit:
         runs: list[Run] = []
@@ -75,20 +78,28 @@ def fit_free(problem: Problem) -> Fit:
             def report(fraction: float) -> None:
                 problem.report((len(runs) + fraction) / 2, f"{size:,} units")
 
-            dynamics = Dynamics(sde, rng, plan.reach)
-            training = trainer(dynamics, plan, size, tol * coarseness**3, problem.device)
-            runs.append(training.run(plan.steps(pace * coarseness), report))
-            unseen = max(unseen, dynamics.lost + training.start.error)
-        gaps = [runs[0].at(t).distance(runs[1].at(t), not joint) for t in problem.check_times]
+            dynamics = Dynamics(sde, rng, plan.reach.to(problem.device))
+            start = Start(sde.initial, tol * coarseness**3, problem.device)
+            times = plan.steps(pace * coarseness)
+            if one_unit:
+                runs.append(_moment_run(dynamics, start, times))
+            else:
+                training = Projection(dynamics, plan, start, size, tol * coarseness**3)
+                runs.append(training.run(times, report))
+            unseen = max(unseen, float(dynamics.lost) + start.error)
+        gaps = [runs[0].at(t).distance(runs[1].at(t), one_unit) for t in problem.check_times]
         # Independent errors of one size are this far apart, and their mean errs less than either.
         # One unit draws nothing, and has only the bias of its steps.
         gap = float(np.nan_to_num(np.max(gaps), nan=np.inf))
         error = (gap * float(_BIAS_OVER_GAP) if one_unit else gap / math.sqrt(2)) + unseen
-        check = FreeNetwork(runs[:1], floor=min(error / 2, 0.25))
-        return Fit(FreeNetwork(runs), check, error, "L1" if joint else "marginal L1")
+        metric = "marginal L1" if one_unit else "L1"
+        # Two runs can agree on a far tail and both be wrong: neither is trained on so little mass.
+        return Fit(
+            FreeNetwork(runs), FreeNetwork(runs[:1]), error, metric, noise=min(error / 2, 0.25)
+        )
 
-    size = 1 if one_unit else trainer.first_size
-    pace = trainer.pace * min(1.0, math.sqrt(tol / 2e-2))
+    size = 1 if one_unit else _FIRST_SIZE
+    pace = (1.0 if one_unit else 0.75) * min(1.0, math.sqrt(tol / 2e-2))
     fit = trained(size, pace)
     while not fit.error <= goal:
         growth = (fit.error / (0.9 * goal)) ** (1 / order)
@@ -96,11 +107,11 @@ def fit_free(problem: Problem) -> Fit:
             if one_unit:
                 pace *= max(0.8 * math.sqrt(goal / fit.error), 0.25)
             else:
-                most = trainer.most_units(len(plan.steps(pace)), sde.dimension)
+                most = math.isqrt(int(_MOST_WORK / len(plan.steps(pace))))
                 if most < 1.2 * size or fit.error * (size / most) ** order > 3 * tol:
                     raise OutOfReach(f"the work limit allows {most:,} units, which are too few")
                 wanted = min(size * float(np.clip(growth, 1.25, _MOST_GROWTH)), most)
-                size = trainer.size_step * math.ceil(wanted / trainer.size_step)
+                size = _SIZE_STEP * math.ceil(wanted / _SIZE_STEP)
             latest = trained(size, pace)
         except OutOfReach as obstacle:
             return replace(fit, obstacle=str(obstacle))
@@ -110,10 +121,20 @@ def fit_free(problem: Problem) -> Fit:
     return fit
 
 
+def _moment_run(dynamics: Dynamics, start: Start, times: np.ndarray) -> Run:
+    units = start.units()
+    knots = [Knot.of(units, dynamics, 0.0, times[1])]
+    for time, end in pairwise(times):
+        units = dynamics.stepped(units, time, end - time)
+        knots.append(Knot.of(units, dynamics, end, end - time))
+    return Run(times.tolist(), [[knot.packed()] for knot in knots])
+
+
 def _stays_normal(sde: SDE) -> bool:
     """Whether a linear drift and additive noise act on a start that is normal, or a point."""
-    slopes = sp.Matrix(sde.drift).jacobian(sde.state)
     starts = sde.initial.marginals
-    return not (sde.jumps or slopes.has(*sde.state) or sde.diffusion.has(*sde.state)) and all(
-        law.is_normal or np.ptp(law.frozen.support()) == 0 for law in starts
+    return (
+        not (sde.jumps or sde.diffusion.has(*sde.state))
+        and all(law.is_normal or np.ptp(law.frozen.support()) == 0 for law in starts)
+        and not any(drift.diff(x).has(*sde.state) for drift in sde.drift for x in sde.state)
     )

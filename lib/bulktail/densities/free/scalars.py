@@ -1,6 +1,5 @@
 """Starts and jump sizes as small mixtures of normal laws."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -51,9 +50,10 @@ class Start:
         self.parts = [normal_parts(marginal, tol / 100, device) for marginal in law.marginals]
         self.error = 6 * max(part.gap for part in self.parts)
 
-    def units(self, choices: Sequence[Tensor]) -> Gaussians:
-        """From the index of each unit's part, for each coordinate."""
-        pairs = list(zip(self.parts, choices, strict=True))
+    def units(self) -> Gaussians:
+        """One for each way to take a part from every coordinate."""
+        choices = torch.meshgrid(*(torch.arange(len(p.weights)) for p in self.parts), indexing="ij")
+        pairs = [(part, index.flatten()) for part, index in zip(self.parts, choices, strict=True)]
         weights, means, variances = (
             torch.stack([getattr(part, name)[index] for part, index in pairs], 1)
             for name in ("weights", "means", "variances")

@@ -16,11 +16,13 @@ from bulktail.densities.law.rice import rice_rate
 from bulktail.densities.law.snapshot import Coordinate, Snapshot
 from bulktail.densities.mixture import Mixture
 from bulktail.densities.mlp.network import MlpNetwork
+from bulktail.densities.swarm.network import Cloud, SwarmNetwork
 from bulktail.storage import FilePath, ModelFileError, write_model
 
 _NETWORKS: dict[str, type[Network]] = {
     "lattice": LatticeNetwork,
     "free": FreeNetwork,
+    "swarm": SwarmNetwork,
     "mlp": MlpNetwork,
 }
 
@@ -130,6 +132,8 @@ class Law:
             own = {k.partition("/")[2]: a for k, a in arrays.items() if k.startswith(f"{role}/")}
             networks[role] = _NETWORKS[kind].from_arrays(own)
         scores = {name: settings[name] for name in ("error", "metric", "noise")}
+        if "check/floor" in arrays:  # where release 0.1 kept a free network's noise
+            scores["noise"] = float(arrays["check/floor"][0])
         fit = Fit(networks["network"], networks["check"], **scores)
         coordinates = [Coordinate(**coordinate) for coordinate in settings["coordinates"]]
         return cls(fit, coordinates, settings["equation"], settings["tol"])
@@ -153,6 +157,8 @@ class Law:
             gap = ours.distance(theirs, self.metric == "cdf")
         if early and isinstance(ours, Gaussians) and isinstance(theirs, Gaussians):
             gap = ours.distance(theirs, self.metric == "marginal L1")
+        if early and isinstance(ours, Cloud) and not ours.is_resolved:
+            gap = np.inf
         if gap > max(self.tol, self.error):
             raise ValueError(
                 f"at t = {t:g} the law is too close to a point or a step in its start to be "

@@ -1,0 +1,1 @@
+"""The free network above four dimensions: units narrowed to points, and spread evenly."""
