@@ -5,36 +5,38 @@
 # and how would we know that it is right?** The poster of {cite:t}`uy2020` names an example in four
 # dimensions but gives no parameters, so the examples here are ours, and none is a reproduction.
 #
-# Take the poster's Duffing oscillator, and join copies of it by springs of stiffness $k$:
+# Take the poster's Duffing oscillator, and join copies of it by springs of stiffness $\kappa$. Each
+# has a displacement $X_i$ and a velocity $V_i$:
 #
 # $$
 # dX_i = V_i\,dt, \qquad
-# dV_i = \Big[-X_i - X_i^3 - \tfrac12 V_i + k \sum_{j = i \pm 1} (X_j - X_i)\Big] dt
+# dV_i = \Big[-X_i - X_i^3 - \tfrac12 V_i + \kappa \sum_{j = i \pm 1} (X_j - X_i)\Big] dt
 #        + \sqrt{\pi}\,dB_i .
 # $$
 #
 # A lattice with 30 units an axis has 810,000 units in four dimensions and $6 \times 10^{14}$ in
-# ten. So the units leave the lattice. In the **free network** each has its own weight, mean and
-# covariance, all of which depend on time:
+# ten. So the units leave the lattice. In the **free network** each has its own weight $w$, mean $m$
+# and covariance $\Sigma$, all of which depend on time:
 #
 # $$
-# f(x, t) = \sum_k w_k(t)\, N\big(x;\, m_k(t),\, P_k(t)\big).
+# f(x, t) = \sum_k w_k(t)\, N\big(x;\, m_k(t),\, \Sigma_k(t)\big).
 # $$
 #
-# It is positive and has unit mass, and its marginals, moments and chf are closed forms. It has no
-# favourite axes. Under a drift $a$ and a noise $b$, one unit alone would follow its moment
-# equations,
+# It is positive and has unit mass, and its marginals, moments and characteristic function are
+# closed forms. It has no favourite axes. Under a drift $a$ and a noise $b$, one unit alone would
+# follow its moment equations,
 #
 # $$
 # \dot m = \mathbb{E}\,a, \qquad
-# \dot P = (\mathbb{E}\,\nabla a)\, P + P\, (\mathbb{E}\,\nabla a)^\top + \mathbb{E}\,b b^\top,
+# \dot \Sigma = (\mathbb{E}\,\nabla a)\, \Sigma + \Sigma\, (\mathbb{E}\,\nabla a)^\top
+#   + \mathbb{E}\,b b^\top,
 # $$
 #
 # with means taken under the unit. They are exact for a linear equation. A cubic drift bends a unit,
 # and a Gaussian cannot bend. There are two remedies.
 #
-# - **Up to four dimensions, refit.** Over one short step the pdf equation can be solved at any
-#   point, by following the drift back. A few hundred units are fitted to those values by least
+# - **Up to four dimensions, refit.** Over one short step the density's equation can be solved at
+#   any point, by following the drift back. A few hundred units are fitted to those values by least
 #   squares, step after step.
 # - **Above four, use many narrow units.** No affordable set of points covers ten dimensions. Tens
 #   of thousands of units follow their moment equations, and each hands variance to its mean, by a
@@ -45,7 +47,7 @@
 #
 # ## A small solve
 #
-# Here are two oscillators with $k = 1/2$. No option is set.
+# Here are two oscillators with $\kappa = 1/2$. No option is set.
 
 # %% tags=["setup", "remove-cell"]
 # Installs the library where it is missing, as on Colab.
@@ -63,7 +65,6 @@ if not importlib.util.find_spec("bulktail"):
 
 # %%
 import json
-from pathlib import Path
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -83,11 +84,11 @@ sde = bt.SDE(
     initial=st.multivariate_normal(np.zeros(4), np.kron(np.eye(2), [[1, 0.8], [0.8, 1]])),
 )
 law = book.cached(bt.solve, sde, t_max=1.0)
-book.trained(f"The estimate of the joint L1 error is {law.error:.2g}.")
+book.quote(estimate=f"{law.error:.2g}")
 
 # %% tags=["hide-input"]
 paths = sde.simulate(300_000, [1.0], seed=1)[0]
-mean, cov = law.mean(1.0), law.cov(1.0)
+mean, cov, maps = law.mean(1.0), law.cov(1.0), []
 fig, axes = plt.subplots(1, 2)
 panels = [([0, 1], 5.5, "velocity $v_1$"), ([0, 2], 2.5, "displacement $x_2$")]
 for ax, (pair, height, label) in zip(axes, panels, strict=True):
@@ -99,21 +100,30 @@ for ax, (pair, height, label) in zip(axes, panels, strict=True):
     gaussian = st.multivariate_normal(mean[pair], cov[np.ix_(pair, pair)]).pdf(mesh)
     assert np.abs(network * cell - simulated).sum() < np.abs(gaussian * cell - simulated).sum() / 2
     levels = network.max() * np.array([0.02, 0.15, 0.45, 0.8])
-    ax.contourf(*mesh.T, simulated.T / cell, [*levels, 1], colors=["0.93", "0.85", "0.76", "0.66"])
-    ax.contour(*mesh.T, network.T, levels, colors=style.BLUE, linewidths=1.3)
-    ax.contour(*mesh.T, gaussian.T, levels, colors=style.ORANGE, linewidths=1, linestyles="--")
+    bands = [(style.BASELINE, alpha) for alpha in (0.1, 0.2, 0.32, 0.45)]
+    ax.contourf(*mesh.T, simulated.T / cell, [*levels, 1], colors=bands)
+    ax.contour(*mesh.T, network.T, levels, colors=style.OURS, linewidths=1.3)
+    ax.contour(*mesh.T, gaussian.T, levels, colors=style.VERMILION, linewidths=1, linestyles="--")
     ax.set(xlabel="displacement $x_1$", ylabel=label)
+    columns = {"x1": mesh[..., 0], "y": mesh[..., 1], "network": network, "gaussian": gaussian}
+    columns["monte_carlo"] = simulated / cell
+    maps.append(pd.DataFrame({"y_axis": label} | {k: v.ravel() for k, v in columns.items()}))
 book.figure(
     fig,
     "dimensions-marginals",
-    caption="""Two marginal densities of the coupled oscillators at $t = 1$, at the same four
-    levels: the free network (blue lines), a histogram of 300,000 simulated paths
-    (grey bands), and the Gaussian with the same mean and covariance (dashed).""",
-    alt="Blue contours follow the squarish edges of grey bands, which dashed ellipses miss.",
+    caption="""Two marginal densities at $t = 1$ of two Duffing oscillators joined by a spring: the
+    free network (solid lines), a histogram of 300,000 simulated paths (shaded bands), and the
+    normal law with the same mean and covariance (dashed). The contours are at 2%, 15%, 45% and 80%
+    of the network's peak.""",
+    alt="Solid contours follow the squarish edges of shaded bands, which dashed ellipses miss.",
+    data=pd.concat(maps, ignore_index=True),
+    seed="0 and 1",
 )
 
 # %% [markdown]
-# The stiffening spring squares the law off. The network follows that, and a Gaussian cannot.
+# The stiffening spring squares the law off ({numref}`dimensions-marginals`). The network follows
+# that, and a Gaussian cannot. It puts its own joint $L^1$ error at
+# <data value="estimate">0.013</data>.
 #
 # ## Measured against the truth
 #
@@ -122,17 +132,18 @@ book.figure(
 #
 # - **Pair:** the equation above, and the same with each $\sqrt{\pi}\,dB_i$ replaced by jumps of
 #   rate 2 and sizes $N(0, \pi/2)$. The truth is split-step Fourier on a grid in 4-D.
-# - **Chain:** five oscillators with $k = 0.7$, judged by the worst marginal. The truth is a
+# - **Chain:** five oscillators with $\kappa = 0.7$, judged by the worst marginal. The truth is a
 #   histogram of four million paths, whose own noise of about 0.002 counts as error.
 # - **Rotated:** two or five unlike oscillators, some with jumps, and no springs. The solver sees
-#   only $Y = QX$ for a random orthogonal $Q$. The truth is the product of each oscillator's
-#   spectral solution. In ten dimensions the error is the worst L1 along an original axis.
+#   only the state multiplied by a random orthogonal matrix. The truth is the product of each
+#   oscillator's spectral solution. In ten dimensions the error is the worst $L^1$ error along an
+#   original axis.
 #
 # Rotation makes every coefficient depend on every coordinate, so the solver can gain nothing from
 # the independence that gives us the answer. No option was set in any solve.
 
 # %% tags=["hide-input"]
-results = Path("../../data/results")
+results = book.data_file("results")
 runs = [
     r for d in ("four", "ten") for r in json.loads((results / f"dimensions_{d}.json").read_text())
 ]
@@ -150,7 +161,7 @@ study = pd.DataFrame(
         "Worst error": max(run["errors"]),
         "`law.error`": run["estimate"],
         "Gaussian": max(run["gaussian_errors"]),
-        "$10^6$ paths": f"{run['kernel_error']:.4f}" if "kernel_error" in run else "",
+        "$10^6$ paths": run.get("kernel_error", np.nan),
         "CPU seconds": run["cpu_seconds"],
     }
     for run in runs
@@ -159,65 +170,129 @@ assert (study["`law.error`"] > study["Worst error"] / 3).all()
 targets = np.where(study.index.str.contains("4-D"), 2e-2, 1e-2)
 assert (study["Worst error"] <= targets).all()
 assert all(3 * max(run["errors"]) < run.get("kernel_error", np.inf) for run in runs)
-book.table(study, ".4f")
-
-# %% [markdown]
-# The worst error is over seven times from 0.01 to 1. "Gaussian" is that of the normal law with the
-# network's mean and covariance. "$10^6$ paths" is that of a kernel estimate at $t = 1$ alone, at
-# the best of four bandwidths, chosen with the truth in hand. The times are on one thread.
-
-# %% tags=["hide-input"]
-fig, (left, right) = plt.subplots(1, 2, sharey=True)
-colours = dict(zip(names, plt.rcParams["axes.prop_cycle"].by_key()["color"], strict=False))
-for run in runs:
-    name, colour = names[run["case"]], colours[run["case"]]
-    ax = left if "4-D" in name else right
-    label = None if name in ax.get_legend_handles_labels()[1] else name
-    ax.semilogy(run["times"], run["errors"], ".-", color=colour, label=label)
-    ax.semilogy(run["times"], run["gaussian_errors"], "--", color=colour, linewidth=1)
-    if "kernel_error" in run:
-        ax.semilogy(1.0, run["kernel_error"], "x", color=colour)
-for ax, target, label in (left, 2e-2, "joint"), (right, 1e-2, "worst marginal's"):
-    ax.axhline(target, color=style.GREY, linewidth=0.8, zorder=0)
-    ax.set(xlabel="time $t$", ylabel=f"{label} L1 error", ylim=(3e-4, 1))
-    ax.legend(loc="lower right")
-book.figure(
-    fig,
-    "dimensions-errors",
-    caption="""True errors over time of the free network (solid), of the
-    moment-matched Gaussian (dashed), and of a kernel estimate from a million paths (crosses).
-    The grey lines are at 0.02 and 0.01.""",
-    alt="The network's errors level off at or below the grey lines, far under the Gaussian's.",
+stored = {"seed": ", ".join(map(str, sorted(set(study["Seed"])))), "study": "dimensions_accuracy"}
+formats = dict.fromkeys(study, "{:.4f}") | {"Seed": "{}", "CPU seconds": "{:.0f}"}
+book.table(
+    study.apply(lambda column: column.map(formats[column.name].format)).replace("nan", ""),
+    name="dimensions-accuracy",
+    caption="""The free network on coupled Duffing oscillators. Errors are in $L^1$: of the joint
+    density in four dimensions, and of the worst marginal in ten. The worst error is over seven
+    times from 0.01 to 1, and `law.error` is the network's own estimate of it. "Gaussian" is the
+    error of the normal law with the network's mean and covariance. "$10^6$ paths" is that of a
+    kernel estimate at $t = 1$ alone, at the bandwidth that the truth shows to be the best of those
+    tried. The times are on one thread.""",
+    data=study,
+    **stored,
+)
+in_four, ratios = study.index.str.contains("4-D"), study["`law.error`"] / study["Worst error"]
+seconds = study["CPU seconds"].groupby("Case").median()
+assert seconds["Pair with jumps, 4-D"] > seconds["Pair, 4-D"]
+megabytes = np.array([run["megabytes"] for run in runs])[~in_four]
+four_error = f"{study.loc[in_four, 'Worst error'].max():.3f}"
+seeds = study.groupby("Case").size().min()
+book.quote(
+    four_error=four_error,
+    ten_error=f"{study.loc[~in_four, 'Worst error'].max():.4f}",
+    gain=f"{(study['$10^6$ paths'] / study['Worst error']).min():.1f}",
+    least_ratio=f"{ratios.min():.2f}",
+    most_ratio=f"{ratios.max():.2f}",
+    pair_seconds=f"{seconds['Pair, 4-D']:.0f}",
+    jumps_seconds=f"{seconds['Pair with jumps, 4-D']:.0f}",
+    ten_megabytes=f"{megabytes.min():.0f} to {megabytes.max():.0f}",
+    seeds="only one seed" if seeds == 1 else f"at least {seeds} seeds",
+)
+book.claim(
+    "uy2020",
+    "An example in four dimensions (poster, last line)",
+    published="No parameters or results",
+    ours=f"Our own 4-D cases: an $L^1$ error of {four_error} at most",
+    verdict="source not available",
+    why="It is in the article, which we could not obtain.",
 )
 
 # %% [markdown]
-# In four dimensions the network is more than three times as accurate as a million paths. We aim
-# at 0.02 there and at 0.01 in ten, and every case meets that. The pair with jumps is the hardest
-# and by far the slowest: with no Brownian motion, the paths that have not yet jumped are wound into
-# thin sheets that nothing smooths. Each case has one seed, so the spread between seeds is
-# unmeasured. Only the rotated case in ten dimensions played no part in tuning the solver.
-#
-# A rotated coordinate is a sum of many independent parts, so it is nearly normal, and a Gaussian
-# would pass a test on it. The original axes are the severe test.
+# We aim at an error of 0.02 in four dimensions and 0.01 in ten. The worst in
+# {numref}`dimensions-accuracy` are <data value="four_error">0.017</data> and
+# <data value="ten_error">0.0085</data>, with <data value="seeds">only one seed</data> for a
+# case. The network's own estimate is from <data value="least_ratio">0.85</data> to
+# <data value="most_ratio">1.29</data> times the true error. Only the rotated case in ten
+# dimensions played no part in tuning the solver.
 
 # %% tags=["hide-input"]
-curves = pd.DataFrame(next(run["marginal"] for run in runs if "marginal" in run))
+fig, (left, right) = plt.subplots(1, 2, sharey=True, figsize=(7.5, 3.6))
+markers, methods = dict(zip(names, "os^os", strict=True)), {}
+for run in runs:
+    name = names[run["case"]]
+    ax = left if "4-D" in name else right
+    look = {"marker": markers[run["case"]], "ms": 4, "mfc": "none", "lw": 1}
+    for method, times, errors, colour, line in [
+        ("free network", run["times"], run["errors"], style.OURS, "-"),
+        ("Gaussian", run["times"], run["gaussian_errors"], style.VERMILION, "--"),
+        ("a million paths", [1.0], [run.get("kernel_error")], style.BASELINE, ""),
+    ]:
+        if errors[0] is not None:
+            label = f"_{name}, seed {run['seed']}: {method}"
+            ax.semilogy(times, errors, color=colour, ls=line, label=label, **look)
+            methods[method] = plt.Line2D([], [], color=colour, ls=line, marker="" if line else "o")
+for ax, target, label, size in (
+    (left, 2e-2, "joint", "4-D"),
+    (right, 1e-2, "worst marginal", "10-D"),
+):
+    ax.axhline(target, color=style.GREY, linewidth=0.8, zorder=0)
+    ax.set(xlabel="time $t$", ylabel=f"{label} $L^1$ error", ylim=(2e-4, 1))
+    keys = {
+        name: plt.Line2D([], [], color=style.BLACK, ls="", marker=markers[case], ms=4, mfc="none")
+        for case, name in names.items()
+        if size in name
+    }
+    ax.legend(keys.values(), keys, loc="lower right")
+fig.legend(methods.values(), methods, loc="outside upper center", ncols=3)
+book.figure(
+    fig,
+    "dimensions-errors",
+    caption="""True errors over time on coupled Duffing oscillators, in four dimensions (left) and
+    ten (right): of the free network (solid), of the normal law with its mean and covariance
+    (dashed), and of a kernel estimate from a million paths (lone markers at $t = 1$). A marker's
+    shape gives the case. The horizontal lines are our aims, 0.02 and 0.01.""",
+    alt="The network's errors level off below two horizontal lines, far under the Gaussian's.",
+    **stored,
+)
+
+# %% [markdown]
+# On the pairs, the network is at least <data value="gain">5.4</data> times as accurate as a
+# million paths ({numref}`dimensions-errors`). Jumps make it slower:
+# <data value="jumps_seconds">208</data> CPU seconds, against
+# <data value="pair_seconds">10</data>. With no Brownian motion, the paths that have not yet
+# jumped are wound into thin sheets that nothing smooths.
+#
+# A rotated coordinate is a sum of many independent parts, so it is nearly normal, and a Gaussian
+# would pass a test on it. The original axes are the severe test ({numref}`dimensions-rotated`).
+
+# %% tags=["hide-input"]
+rotated = next(run for run in runs if "marginal" in run)
+curves = pd.DataFrame(rotated["marginal"])
 curves = curves[curves["x"].abs() < 3]
 fig, (left, right) = plt.subplots(1, 2)
-left.plot(curves["x"], curves["true"], color="0.85", linewidth=6, label="spectral")
-for column, line, label in ("network", "-", "free network"), ("gaussian", "--", "Gaussian"):
-    left.plot(curves["x"], curves[column], line, label=label)
-    right.plot(curves["x"], curves[column] - curves["true"], line)
+left.plot(curves["x"], curves["true"], color=style.TRUTH, alpha=0.15, lw=6, label="spectral")
+for column, line, colour, label in [
+    ("network", "-", style.OURS, "free network"),
+    ("gaussian", "--", style.VERMILION, "Gaussian"),
+]:
+    left.plot(curves["x"], curves[column], line, color=colour, label=label)
+    right.plot(curves["x"], curves[column] - curves["true"], line, color=colour, label=label)
 left.set(xlabel="displacement of the third oscillator", ylabel="density", ylim=(None, 0.66))
 right.set(xlabel="displacement of the third oscillator", ylabel="density minus the spectral one")
 left.legend(loc="upper left")
 book.figure(
     fig,
     "dimensions-rotated",
-    caption="""The ten-dimensional rotated case at $t = 1$, along an original axis that the solver
-    was not told: the free network, the moment-matched Gaussian, and the spectral solution for
-    that oscillator alone.""",
+    caption="""Five independent Duffing oscillators, solved in ten randomly rotated coordinates: the
+    density at $t = 1$ along an original axis that the solver was not told. The curves are the free
+    network, the normal law with its mean and covariance, and a spectral solution for that
+    oscillator alone. The right panel shows the errors.""",
     alt="The network lies on a flat-topped true density. The Gaussian is too peaked.",
+    seed=rotated["seed"],
+    study="dimensions_accuracy",
 )
 
 # %% [markdown]
@@ -228,8 +303,26 @@ book.figure(
 # truth is one. Nor does the free network reach far tails. It refuses probabilities below half of
 # `law.error`, where the lattice network in one or two dimensions goes to $10^{-5}$ and beyond.
 #
-# ## Things to try
+# ## Exercises
 #
-# - Drop the cubic terms. How many units does `len(law.network.at(1.0))` count now, and why?
-# - Start both oscillators at the point $(1, 0)$. How early can `law.pdf` be asked?
-# - Stiffen the spring, and watch the correlation of $X_1$ and $X_2$ in `law.cov(t)`.
+# **1.** Drop the cubic terms. How many units does the law need now?
+#
+# ```{dropdown} Solution
+# One. A linear drift with additive noise keeps a normal law normal, and the moment equations are
+# then exact. This is why a linear equation is no test of a sum of Gaussians.
+# ```
+#
+# **2.** In $d$ dimensions, the error of a kernel estimate from $n$ paths falls as $n^{-2/(d+4)}$.
+# How many more paths divide it by three when $d = 4$, and when $d = 10$?
+#
+# ```{dropdown} Solution
+# The factor is $3^{(d+4)/2}$: 81 in four dimensions, and 2,187 in ten.
+# ```
+#
+# **3.** Find the law of the spring's extension $X_1 - X_2$ from the network's units.
+#
+# ```{dropdown} Solution
+# A linear function $e^\top X$ of a normal vector is normal. With $e = (1, 0, -1, 0)$, the extension
+# has the density $\sum_k w_k\, N(e^\top m_k,\, e^\top \Sigma_k e)$. No integral is needed, in any
+# dimension.
+# ```

@@ -3,7 +3,7 @@
 #
 # **Does the method of {cite:t}`uy2020` reach the losses that they publish, and how accurate is a
 # network with such a loss?** Here their two networks for the oscillator of {doc}`duffing` are
-# trained with their layers on their boxes, and their four figures are made again.
+# trained with their layers on their boxes, and the poster's four figures, P1 to P4, are made again.
 #
 # ## Two losses
 #
@@ -27,7 +27,6 @@ if not importlib.util.find_spec("bulktail"):
 
 # %%
 import json
-from pathlib import Path
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -38,6 +37,7 @@ import torch
 
 import bulktail as bt
 from bulktail import book, style
+from bulktail.book.rounding import scientific
 from bulktail.densities import mlp
 from bulktail.densities.reference import spectral_oscillator
 from bulktail.storage import read_model
@@ -49,8 +49,9 @@ sde = bt.SDE([x1, x2], [x2, -x1 - x1**3 - x2 / 2], [[0], [sp.sqrt(sp.pi)]], init
 sde.v_equation()
 
 # %% [markdown]
-# For the characteristic function it gives $\varphi$ itself, whose equation we write as
-# $\mathcal Q[\varphi] = 0$. With bars for means over points of a box, the losses are
+# A second network gives the characteristic function (chf) $\varphi$ itself, whose equation we write
+# as $\mathcal Q[\varphi] = 0$. With bars for means over points of a box, and $f_0$ and $\varphi_0$
+# for the initial law, the losses are
 #
 # $$
 # \mathcal L_v = \overline{\mathcal M[v]^2} + \overline{(v + \log f_0)^2}\big|_{t=0}, \qquad
@@ -58,7 +59,8 @@ sde.v_equation()
 #   + \overline{|\varphi - \varphi_0|^2}\big|_{t=0} + \overline{|\varphi - 1|^2}\big|_{u=0} .
 # $$
 #
-# Both are read from the SDE's derived equations. The symbols also show that $-X$ has the same law
+# Their terms are called the *equation*, *initial* and *origin* terms. The library reads both
+# residuals from the equations that it derives. The symbols also show that $-X$ has the same law
 # as $X$, so the chf is real and one output is enough.
 
 # %%
@@ -66,7 +68,7 @@ losses = {
     "pdf": mlp.PdfLoss(sde, box=[[-4, 4], [-8, 8], [0, 1]]),
     "chf": mlp.ChfLoss(sde, box=[[-6, 6], [-6, 6], [0, 1]]),
 }
-losses["chf"].outputs
+assert losses["chf"].outputs == 1
 
 # %% [markdown]
 # ## Where our training departs from theirs
@@ -75,8 +77,9 @@ losses["chf"].outputs
 # report are the authors'. Like them, we train on the equation and the initial law alone. The way
 # down is different:
 #
-# - They run Adam and then L-BFGS on fixed points. We run SOAP, which is Adam in a basis fitted to
-#   each layer's gradients, on a few hundred fresh points a step.
+# - They run the optimisers Adam and then L-BFGS, a quasi-Newton method, on fixed points. We run
+#   SOAP, which is Adam in a basis fitted to each layer's gradients, on a few hundred fresh points a
+#   step.
 # - While training, the initial and origin terms count ten times, and early times and the sides of
 #   the box are drawn more often. For $v$, a point counts up to 31 times where the mass is.
 # - The term $c'/c$ costs more than all the rest, and since $v$ is fixed only up to a function of
@@ -89,17 +92,50 @@ losses["chf"].outputs
 # 50,000 uniform points that training never saw. The published losses are at the training points.
 
 # %%
-results = Path("../../data/results")
+results = book.data_file("results")
 saved = {name: read_model(results / f"poster_duffing_{name}.safetensors") for name in losses}
 networks = {name: mlp.Perceptron.from_arrays(saved[name].arrays) for name in losses}
 
 scores = pd.DataFrame({name: losses[name].measure(networks[name], seed=1) for name in losses})
-scores.loc["total, as published"] = [0.013158, 5.3324e-5]
-assert (scores.loc["total"] <= scores.loc["total, as published"]).all()
-order = ["equation", "initial", "origin", "total", "total, as published"]
-book.trained(scores.loc[order].map("{:.2e}".format).replace("nan", "").rename_axis("Term"))
+ours, published = scores.loc["total"], pd.Series({"pdf": 0.013158, "chf": 5.3324e-5})
+assert (ours <= published).all()
+
+# %% tags=["hide-input"]
+scores.loc["total, as published"] = published
+scores = scores.loc[["equation", "initial", "origin", "total", "total, as published"]]
+scores = scores.set_axis(["Density network", "Chf network"], axis=1).rename_axis("Term")
+book.trained(
+    scores.map("{:.2e}".format).replace("nan", ""),
+    name="poster-losses",
+    caption="""Losses of the tanh networks for the Duffing oscillator's density and characteristic
+    function (chf). Ours are unweighted, on 50,000 fresh uniform points, from one training run each.
+    The published ones are the authors', at their training points.""",
+    data=scores,
+    source="The two losses on the poster of {cite:t}`uy2020`",
+    seed="0 and 1",
+    study="poster_accuracy",
+)
+for name, what, theirs in [
+    ("pdf", "density", "0.013158"),
+    ("chf", "chf", scientific(published["chf"], 5)),
+]:
+    book.claim(
+        "uy2020",
+        f"The loss of the tanh network for the Duffing oscillator's {what} (poster, applications)",
+        published=f"{theirs}, at the training points",
+        ours=f"{scientific(ours[name])}, at fresh points",
+        verdict="improved" if ours[name] < published[name] / 2 else "reproduced",
+        why="The same layers, box and loss; another optimiser, and weighted training. One seed.",
+    )
+book.quote(
+    pdf_loss=scientific(ours["pdf"]),
+    chf_loss=scientific(ours["chf"]),
+    loss_ratio=f"{float(f'{ours.max() / ours.min():.1g}'):,.0f}",
+)
 
 # %% [markdown]
+# Both totals in {numref}`poster-losses` are below the published ones.
+#
 # ## The density
 #
 # The poster compares with Monte Carlo. We add the spectral solver of {doc}`duffing`, which is
@@ -115,9 +151,17 @@ box = losses["pdf"].box[:-1]
 by_pdf, by_chf = (mlp.MlpNetwork(networks[name], name, box) for name in losses)
 
 # %% tags=["hide-input"]
-mesh = [np.linspace(lower, upper, 101) for lower, upper in box]
-bins = [side[::2] for side in mesh]
+bins = [np.linspace(lower, upper, 73) for lower, upper in box]
+mesh = [(side[1:] + side[:-1]) / 2 for side in bins]
+densities = np.array([by_pdf.density(mesh, t) for t in times])
+counts = np.array([np.histogram2d(*draws.T, bins, density=True)[0] for draws in paths])
 shades = {"vmin": 0, "vmax": 0.16, "cmap": "Blues", "rasterized": True}
+
+
+def numbers(names, sides, **maps):
+    nodes = np.meshgrid(times, *sides, indexing="ij")
+    columns = dict(zip(["t", *names], nodes, strict=True)) | maps
+    return pd.DataFrame({name: np.ravel(each) for name, each in columns.items()}).round(6)
 
 
 def panels(rows, xlabel, ylabel, height):
@@ -134,48 +178,67 @@ def panels(rows, xlabel, ylabel, height):
 
 
 fig, axes = panels(["Tanh network", "Monte Carlo"], "displacement $x_1$", "velocity $x_2$", 4.4)
-for (top, bottom), t, draws in zip(axes.T, times, paths, strict=True):
-    image = top.pcolormesh(*mesh, by_pdf.density(mesh, t).T, **shades)
-    bottom.pcolormesh(*bins, np.histogram2d(*draws.T, bins, density=True)[0].T, **shades)
+for ax, density in zip(axes.flat, [*densities, *counts], strict=True):
+    image = ax.pcolormesh(*bins, density.T, **shades)
 fig.colorbar(image, ax=axes, label="density", shrink=0.7)
 book.figure(
     fig,
     "poster-density",
-    caption="""Reproduction of the poster's density figure (P1). Top: the tanh network of six
-    layers, trained on the equation in $v$. Bottom: a histogram of 400,000 paths.""",
+    caption=r"""The density of the Duffing oscillator under Gaussian white noise, at four times.
+    Top: the authors' tanh network of six layers, which we trained on the Fokker-Planck equation in
+    $v = -\log f$. Bottom: a histogram of 400,000 simulated paths.""",
     alt="Two rows of four density maps that look alike. A tilted cloud turns and grows two arms.",
+    data=numbers(["x1", "x2"], mesh, network=densities, monte_carlo=counts),
+    seed=0,
+    source="P1, the density on the poster of {cite:t}`uy2020`",
+    study="poster_accuracy",
 )
 
 # %% [markdown]
-# Where does the loss come from? The poster finds its residual large only where there is no mass.
+# The rows of {numref}`poster-density` look alike, although the loss is not small. Where does it
+# come from? The poster finds its residual large only where there is little mass.
 
 # %% tags=["hide-input"]
 grid = np.stack(np.meshgrid(*mesh, times, indexing="ij"), -1)
 residuals = losses["pdf"].residual(networks["pdf"].to("cpu", torch.float64), grid.reshape(-1, 3))
-residuals = np.abs(residuals).reshape(grid.shape[:-1])
-densities = np.stack([by_pdf.density(mesh, t) for t in times], -1)
+residuals = np.abs(residuals).reshape(grid.shape[:-1]).transpose(2, 0, 1)
 
 fig, axes = panels([""], "displacement $x_1$", "velocity $x_2$", 2.7)
-for ax, residual, density in zip(axes[0], residuals.T, densities.T, strict=True):
-    image = ax.pcolormesh(*mesh, residual, vmin=0, vmax=0.2, cmap="Oranges", rasterized=True)
-    ax.contour(*mesh, density, [1e-3], colors=style.BLUE, linewidths=1)
+for ax, residual, density in zip(axes[0], residuals, densities, strict=True):
+    image = ax.pcolormesh(*bins, residual.T, vmin=0, vmax=0.2, cmap="Oranges", rasterized=True)
+    ax.contour(*mesh, density.T, [1e-3], colors=style.BLACK, linewidths=1)
 fig.colorbar(image, ax=axes, label=r"$|\mathcal{M}[v]|$", extend="max")
 book.figure(
     fig,
     "poster-residual",
-    caption=r"""Reproduction of the poster's residual map (P2): $|\mathcal M[v]|$ for the tanh
-    network trained on the equation in $v$. Its density exceeds 0.001 inside the blue line.""",
-    alt="Four maps, pale inside the blue contour and streaked with orange near the box's sides.",
+    caption=r"""The residual $|\mathcal M[v]|$ of the Duffing oscillator's Fokker-Planck equation in
+    $v = -\log f$, for the tanh network of six layers that was trained on it. The network's density
+    $f$ exceeds 0.001 inside the line.""",
+    alt="Four maps, pale inside a contour line and with dark streaks near the box's sides.",
+    data=numbers(["x1", "x2"], mesh, residual=residuals, density=densities),
+    seed=0,
+    source="P2, the residual on the poster of {cite:t}`uy2020`",
+    study="poster_accuracy",
 )
 inside, outside = (
     np.sqrt(np.mean(residuals[m] ** 2)) for m in (densities > 1e-3, densities <= 1e-3)
 )
 assert outside > 2 * inside
-book.trained(f"The root mean square is {inside:.3f} inside the line and {outside:.3f} outside.")
+book.quote(inside=f"{inside:.3f}", outside=f"{outside:.3f}")
+book.claim(
+    "uy2020",
+    "The residual of the density's equation is large where the mass is small (poster, P2)",
+    published="A map",
+    ours=f"Root mean square {inside:.3f} where $f > 0.001$, and {outside:.3f} elsewhere",
+    verdict="reproduced",
+    why="Our training weights favour this outcome.",
+)
 
 # %% [markdown]
-# We find the same, though our weights favour that outcome. Near the corners, single terms of
-# $\mathcal M[v]$ exceed a thousand, and they must cancel.
+# We find the same, though our weights favour that outcome. In {numref}`poster-residual` the root
+# mean square is <data value="inside">0.038</data> inside the line, and
+# <data value="outside">0.111</data> outside. The corners are hard: at $t = 0$, single terms of
+# $\mathcal M[v]$ exceed a thousand there, and they must cancel.
 #
 # ## The characteristic function
 
@@ -184,30 +247,43 @@ u = np.linspace(-6, 6, 121)
 chfs = np.array([by_chf.chf([u, u], t) for t in times])
 chf_errors = np.abs(chfs - [truth.chf(u, u) for truth in spectral])
 
+# Every second frequency is drawn.
+drawn, drawn_chfs, drawn_errors = u[::2], chfs[:, ::2, ::2], chf_errors[:, ::2, ::2]
+waves = (np.exp(1j * (drawn * draws[:50_000, :, None]).astype("float32")) for draws in paths)
+sampled = np.array([(wave[:, 0].T @ wave[:, 1]).real / len(wave) for wave in waves])
+
 fig, axes = panels(["Tanh network", "Monte Carlo", "Network's error"], "$u_1$", "$u_2$", 5.2)
 scale = plt.matplotlib.colors.SymLogNorm(0.1, vmin=-1, vmax=1)
-for column, chf, error, draws in zip(axes.T, chfs, chf_errors, paths, strict=True):
-    waves = np.exp(1j * (u * draws[:50_000, :, None]).astype("float32"))
-    sampled = (waves[:, 0].T @ waves[:, 1]).real / len(waves)
-    for ax, values in zip(column, [chf, sampled], strict=False):
-        image = ax.pcolormesh(u, u, values.T, cmap="RdBu", norm=scale, rasterized=True)
-    gaps = column[2].pcolormesh(
-        u, u, error.T, vmin=0, vmax=chf_errors.max(), cmap="Oranges", rasterized=True
+for ax, chf in zip(axes[:2].flat, [*drawn_chfs, *sampled], strict=True):
+    image = ax.pcolormesh(drawn, drawn, chf.T, cmap="RdBu", norm=scale, rasterized=True)
+for ax, error in zip(axes[2], drawn_errors, strict=True):
+    gaps = ax.pcolormesh(
+        drawn, drawn, error.T, vmin=0, vmax=chf_errors.max(), cmap="Oranges", rasterized=True
     )
 fig.colorbar(image, ax=axes[:2], label=r"$\varphi(u, t)$", format="%g")
 fig.colorbar(gaps, ax=axes[2], label="absolute error", aspect=10)
 book.figure(
     fig,
     "poster-chf",
-    caption="""Reproduction of the poster's chf figure (P3). Top: the tanh network of five layers,
-    trained on the chf equation. Middle: 50,000 paths. Their colours are linear between -0.1 and
-    0.1, and logarithmic beyond. Bottom, our addition: the network's distance from the spectral
-    solver.""",
+    caption="""The characteristic function of the Duffing oscillator under Gaussian white noise, at
+    four times. Top: the authors' tanh network of five layers, which we trained on its equation.
+    Middle: 50,000 simulated paths. These colours are linear between -0.1 and 0.1, and logarithmic
+    beyond. Bottom, our addition: the network's distance from a spectral solver.""",
     alt="""Two rows of four maps that look alike, with a central peak and lobes along u1. A third
     row shows errors that are largest at the left and right sides.""",
+    data=numbers(
+        ["u1", "u2"], [drawn, drawn], network=drawn_chfs, monte_carlo=sampled, error=drawn_errors
+    ),
+    seed=0,
+    source="P3, the chf on the poster of {cite:t}`uy2020`",
+    study="poster_accuracy",
 )
+assert abs(u[chf_errors.max(axis=(0, 2)).argmax()]) > 5
 
 # %% [markdown]
+# The network and the paths look alike in {numref}`poster-chf`. The spectral solver shows what the
+# paths are too noisy to show: the error is largest at the sides $u_1 = \pm 6$.
+#
 # ## One marginal from both equations
 #
 # The chf network gives a density by Fourier inversion over its box.
@@ -215,33 +291,53 @@ book.figure(
 # %% tags=["hide-input"]
 truth = spectral[2]
 exact = truth.density.sum(1) * (truth.x2[1] - truth.x2[0])
-wide = [mesh[0], np.linspace(-12, 12, 121)]
+wide = np.linspace(-12, 12, 121)
 fig, (left, right) = plt.subplots(1, 2)
-left.hist(paths[2, :, 0], bins[0], density=True, color="0.85", label="Monte Carlo")
 seen = np.abs(truth.x1) <= 4
-for network, line in (by_pdf, "-"), (by_chf, "--"):
-    marginal = np.trapezoid(network.density([truth.x1[seen], wide[1]], 0.75), wide[1])
-    left.plot(truth.x1[seen], marginal, line, label=f"{network.equation} equation")
-    right.plot(truth.x1[seen], marginal - exact[seen], line)
+heights = np.histogram(paths[2, :, 0], bins[0], density=True)
+left.stairs(*heights, fill=True, color=style.BASELINE, alpha=0.3, label="Monte Carlo")
+marginals = []
+for network, line, colour in (by_pdf, "-", style.SOURCE), (by_chf, "--", style.VERMILION):
+    marginals.append(np.trapezoid(network.density([truth.x1[seen], wide], 0.75), wide))
+    look = {"ls": line, "color": colour, "label": f"{network.equation} equation"}
+    left.plot(truth.x1[seen], marginals[-1], **look)
+    right.plot(truth.x1[seen], marginals[-1] - exact[seen], **look)
 left.set(xlabel="displacement $x_1$", ylabel="density", ylim=(None, 0.56))
 right.set(xlabel="displacement $x_1$", ylabel="network minus spectral solver")
 left.legend(loc="upper left")
 book.figure(
     fig,
     "poster-marginal",
-    caption="""Reproduction of the poster's marginal figure (P4): the density of $X_1$ at
-    $t = 0.75$ from the two tanh networks, over a histogram of 400,000 paths. Right, our addition:
-    each network's error.""",
+    caption="""The density of the Duffing oscillator's displacement at $t = 0.75$, from the tanh
+    networks trained on the equation of the density (pdf) and of the characteristic function (chf).
+    Left: over a histogram of 400,000 simulated paths. Right, our addition: each network's error,
+    against a spectral solver.""",
     alt="Two curves with a shallow dip on a histogram, and beside them two small wavy errors.",
+    seed=0,
+    source="P4, the marginal on the poster of {cite:t}`uy2020`",
+    study="poster_accuracy",
+)
+apart = np.abs(np.subtract(*marginals)).max()
+assert apart < exact.max() / 50
+assert marginals[1].min() < 0
+book.quote(apart=scientific(apart))
+book.claim(
+    "uy2020",
+    "Both networks give the same marginal of $X_1$ at $t = 0.75$ (poster, P4)",
+    published="A plot",
+    ours=f"They differ by {scientific(apart)} at most, on a peak of {exact.max():.2f}",
+    verdict="reproduced",
 )
 
 # %% [markdown]
-# The two agree. The ripple in the chf network's marginal comes from cutting the inversion off at
-# $|u_1| = 6$, and it takes that marginal slightly below zero in the tails.
+# The two curves of {numref}`poster-marginal` differ by
+# <data value="apart">$2.0\times10^{-3}$</data> at most. The ripple in the chf network's comes
+# from cutting the inversion off at $|u_1| = 6$, and it takes that marginal slightly below zero in
+# the tails.
 #
 # ## A small loss is not a small error
 
-# %%
+# %% tags=["hide-input"]
 errors = pd.DataFrame(index=pd.Index(map(str, times), name="$t$"))
 errors["$L^1$ error of the density"] = [
     np.abs(by_pdf.density([truth.x1, truth.x2], t) - truth.density).sum() * truth.cell
@@ -251,39 +347,107 @@ errors["Largest chf error"] = chf_errors.max(axis=(1, 2))
 inner = np.abs(u) <= 3
 errors["The same on $[-3, 3]^2$"] = chf_errors[:, inner][:, :, inner].max(axis=(1, 2))
 assert (errors.max() <= [4e-3, 1e-2, 4e-3]).all()
-book.trained(errors, ".1e")
+book.trained(
+    errors,
+    ".1e",
+    name="poster-errors",
+    caption="""True errors of the two tanh networks for the Duffing oscillator, against a spectral
+    solver. The error of the characteristic function (chf) is the largest on the network's box
+    $[-6, 6]^2$, and on the middle of that box.""",
+    seed=0,
+    study="poster_accuracy",
+)
+pdf_error, chf_error, _ = map(scientific, errors.max())
+book.quote(pdf_error=pdf_error, chf_error=chf_error)
+book.claim(
+    "uy2020",
+    "The network approximates the density well, despite its large loss (poster, P1)",
+    published="Maps beside Monte Carlo",
+    ours=f"An $L^1$ error of {pdf_error} at most, against a spectral solver",
+    verdict="reproduced",
+)
+book.claim(
+    "uy2020",
+    "The chf network agrees with Monte Carlo (poster, P3)",
+    published="Maps beside Monte Carlo",
+    ours=f"An error of {chf_error} at most, against a spectral solver",
+    verdict="reproduced",
+)
 
 # %% [markdown]
-# The chf's loss is a thousand times smaller than that of $v$, yet both networks are wrong by a
-# few parts in a thousand. The two losses are in different units, and neither sees what the box
-# leaves out. About $10^{-3}$ of the mass leaves the box of $v$, and renormalising doubles that in
-# $L^1$. The chf has not died out at $|u_1| = 6$, no boundary condition says what flows in there,
-# and that is where its error is largest. The default network of {doc}`duffing` has no box, and is
-# more accurate in seconds than these are after minutes.
+# The chf's loss is about <data value="loss_ratio">1,000</data> times smaller than that of $v$,
+# yet the errors in {numref}`poster-errors` are alike: up to
+# <data value="pdf_error">$3.2\times10^{-3}$</data> for the density, and
+# <data value="chf_error">$8.2\times10^{-3}$</data> for the chf. The two losses are in different
+# units, and neither sees what the box leaves out. Mass leaves the box of $v$, and renormalising
+# doubles that error. The chf has not died out at $|u_1| = 6$, and no boundary condition says what
+# flows in there. The default network has no box, and its errors are far smaller
+# ({numref}`duffing-errors`).
 #
 # ## A slice, trained now
 #
-# The optimiser is what makes these losses cheap. Here is the chf network after a few seconds,
-# followed by a comparison that `make full` stored: both optimisers from the same weights, on the
-# unweighted loss. The authors' own schedule is far longer than this one.
+# The optimiser is what makes these losses cheap. Here is a short run of the chf network.
 
 # %%
 fresh = mlp.Perceptron.random(losses["chf"].box, [50] * 5, outputs=1, seed=0, sharpness=1.5)
 sliced, seconds = mlp.train(fresh, losses["chf"], mlp.Schedule(steps=600), seed=0)
 loss = losses["chf"].measure(sliced, 10_000, seed=1)["total"]
 assert loss < 1e-2
-book.trained(f"600 steps of SOAP reach a loss of {loss:.1e} in {seconds:.0f} CPU seconds.")
+book.quote(slice_loss=scientific(loss), slice_seconds=f"{seconds:.1f}")
+
+# %% [markdown]
+# These 600 steps reach a loss of <data value="slice_loss">$8.1\times10^{-4}$</data> in
+# <data value="slice_seconds">1.8</data> CPU seconds. {numref}`poster-optimisers` has a longer
+# race between the two optimisers. The authors' own schedule is far longer still.
 
 # %% tags=["hide-input"]
 study = json.loads((results / "poster_optimisers.json").read_text())
 race = pd.json_normalize(study).set_index("optimiser").rename_axis("Optimiser")
-race = race[["training_seconds", "loss.total"]]
-book.table(race.set_axis(["CPU seconds", "Loss"], axis=1), ".2g")
+race = race[["training_seconds", "loss.total"]].set_axis(["CPU seconds", "Loss"], axis=1)
+assert race.loc["SOAP", "Loss"] < race.loc["Adam then L-BFGS", "Loss"] / 10
+book.table(
+    race.assign(Loss=race["Loss"].map("{:.1e}".format)),
+    ".0f",
+    name="poster-optimisers",
+    caption="""Two optimisers from the same weights, on the unweighted loss of the tanh network for
+    the Duffing oscillator's characteristic function. SOAP takes fresh points at each step. Adam
+    then L-BFGS, the authors' method, has 2,000 fixed points. The loss is measured on fresh
+    points.""",
+    data=race,
+    seed="0 and 1",
+    study="poster_accuracy",
+)
 
 # %% [markdown]
-# ## Things to try
+# ## Exercises
 #
-# - `bt.solve(sde, 1, network="mlp", tol=0.05)` runs this method on a box of its own choosing, and
-#   checks the result. {doc}`/book/mlp` says what it takes.
-# - Widen the chf's box to $|u_1| \le 9$, and watch the error on $[-6, 6]^2$.
-# - Train with `mlp.train_adam_lbfgs`, and compare its loss at its own points with `measure`.
+# **1.** A mass $\varepsilon$ lies outside the box. A network is exact inside, up to its
+# normalisation. What is its $L^1$ error?
+#
+# ```{dropdown} Solution
+# Outside, it misses the mass $\varepsilon$. Inside, it gives $f/(1 - \varepsilon)$, which is too
+# much by $\varepsilon$ in all. The error is $2\varepsilon$.
+# ```
+#
+# **2.** Measure time in tenths of its present unit, so that the box runs to $t = 10$. What happens
+# to a trained network's loss, and to its error?
+#
+# ```{dropdown} Solution
+# Every term of the residual is a rate, so it falls to a tenth, and the equation term of the loss to
+# a hundredth. The network and its error are the same. A loss can be compared only with another for
+# the same equation, box and units.
+# ```
+#
+# **3.** `bt.solve` can run this method on a box of its own choosing ({doc}`/book/mlp`). Ask it for
+# a rough law. Is its `law.error` honest?
+#
+# ````{dropdown} Solution
+# The two numbers below are close, because `law.error` is not derived from the loss. It is the
+# distance from the lattice network's solution.
+#
+# ```python
+# law = bt.solve(sde, t_max=1.0, network="mlp", tol=0.1)
+# pairs = zip(times, spectral)
+# print(law.error, max(truth.l1_distance(lambda x: law.pdf(x, t)) for t, truth in pairs))
+# ```
+# ````

@@ -1,15 +1,17 @@
 # %% [markdown]
 # # A population with Poisson noise
 #
-# **Can the tanh network learn a complex chf whose equation is not local?** This example of
-# {cite:t}`uy2020` is a logistic population that random events multiply:
+# **Can the tanh network learn a complex characteristic function (chf) whose equation is not
+# local?** This example of {cite:t}`uy2020` is not on their poster, but in their published code. It
+# is Verhulst's logistic population, which random events multiply:
 #
 # $$
 # dX = (2X - X^2)\,dt + X(t-)\,dC .
 # $$
 #
 # The events come at rate 12. Each multiplies $X$ by $1 + Y$, where $Y$ takes one of seven evenly
-# spaced values from $-1/2$ to $1/2$. At $t = 0$, $X$ is uniform on $(0.5, 5.5)$.
+# spaced values from $-1/2$ to $1/2$. At $t = 0$, $X$ is uniform on $(0.5, 5.5)$. The chf
+# $\varphi(u, t)$ then obeys:
 
 # %% tags=["setup", "remove-cell"]
 # Installs the library where it is missing, as on Colab.
@@ -26,8 +28,6 @@ if not importlib.util.find_spec("bulktail"):
     importlib.invalidate_caches()
 
 # %%
-from pathlib import Path
-
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
@@ -36,6 +36,7 @@ import sympy as sp
 
 import bulktail as bt
 from bulktail import book, style
+from bulktail.book.rounding import scientific
 from bulktail.densities import mlp
 from bulktail.densities.exact import verhulst_sample
 from bulktail.storage import read_model
@@ -51,8 +52,8 @@ sde.chf_equation()
 # ## Why this is hard
 #
 # The start has two steps, so its chf ripples and dies out only as $1/u$. No diffusion smooths the
-# steps. The upper one survives on every path that has not yet jumped, and it moves fast: at
-# $u = 10$ its ripple turns at 190 radians a unit of time.
+# steps. The upper one survives on every path that no jump has yet moved, and it travels fast: at
+# $u = 10$ its ripple at first turns through 190 radians in a unit of time.
 #
 # The equation at $u$ also reads $\varphi$ at up to $1.5\,u$, which lies outside any box. The
 # authors train on $0 \le u \le 10$ and take $\varphi$ as 0 beyond. We keep their rule, but move
@@ -67,18 +68,27 @@ sde.chf_equation()
 # $t = 0$.
 #
 # `make full ONLY=poster` trains it in two stages, on the equation and the initial law alone. The
-# first cuts at $u = 16$. The second goes on from there, and moves the cut out to $u = 26$ between
-# $t = 0.25$ and $t = 0.6$, when the ripples have faded and more frequencies cost little.
+# first cuts at the frequency <data value="first_cut">16</data>. The second goes on from there,
+# and moves the cut out to <data value="second_cut">26</data> between $t = 0.25$ and $t = 0.6$,
+# when the ripples have faded and more frequencies cost little.
+
 
 # %%
-saved = read_model(Path("../../data/results/poster_verhulst.safetensors"))
-network = mlp.MlpNetwork(mlp.Perceptron.from_arrays(saved.arrays), "chf", extent=[[0, 20]])
+def load(name):
+    saved = read_model(book.data_file(f"results/poster_{name}.safetensors"))
+    return mlp.MlpNetwork(mlp.Perceptron.from_arrays(saved.arrays), "chf", extent=[[0, 20]])
+
+
+first, network = load("verhulst_first"), load("verhulst")
+book.quote(
+    first_cut=f"{first.perceptron.box[0, 1]:g}", second_cut=f"{network.perceptron.box[0, 1]:g}"
+)
 
 # %% [markdown]
 # ## Exact simulation
 #
 # Between two jumps $1/X$ obeys a linear equation, so paths can be drawn with no time step. With
-# ten million of them, the standard error of the chf is $3 \times 10^{-4}$ at most.
+# ten million of them, the standard error of the chf is about $3 \times 10^{-4}$.
 
 # %%
 times, u = [0, 0.0625, 0.125, 0.25, 0.35, 0.5, 0.75, 1], np.linspace(0, 10, 201)
@@ -93,58 +103,114 @@ learnt = {t: network.chf([u], t) for t in times}
 # %% tags=["hide-input"]
 fig, axes = plt.subplots(2, 3, figsize=(7.5, 4.6), sharex=True, sharey=True)
 for ax, t in zip(axes.flat, [0, 0.125, 0.25, 0.5, 0.75, 1], strict=True):
-    ax.plot(u, learnt[t].real, label="network, real part")
-    ax.plot(u, learnt[t].imag, label="network, imaginary part")
-    dots = np.tile(u[::5], 2), np.append(exact[t].real[::5], exact[t].imag[::5])
-    ax.plot(*dots, "k.", markersize=2.5, label="exact simulation")
+    ax.plot(u, learnt[t].real, color=style.SOURCE, label="network, real part")
+    ax.plot(u, learnt[t].imag, "--", color=style.VERMILION, label="network, imaginary part")
+    dots = {"color": style.TRUTH, "markersize": 2.5}
+    ax.plot(u[::5], exact[t].real[::5], ".", label="exact paths, real part", **dots)
+    ax.plot(u[::5], exact[t].imag[::5], "+", label="exact paths, imaginary part", **dots)
     ax.set(title=f"$t = {t:g}$", xlabel="frequency $u$", ylabel=r"$\varphi(u, t)$")
     ax.label_outer()
-axes[0, 0].legend(fontsize=8)
+fig.legend(*axes[0, 0].get_legend_handles_labels(), loc="outside upper center", ncols=2)
 book.figure(
     fig,
     "verhulst-chf",
-    caption="""Reproduction of the authors' Verhulst figure (P5): the chf from the tanh network of
-    four layers, trained on the chf equation, and from ten million exact paths.""",
-    alt="""Six panels of two damped oscillating curves with dots on top of them. The ripples
+    caption=r"""The characteristic function of the Verhulst model, $dX = (2X - X^2)\,dt + X\,dC$
+    with jumps at rate 12, at six times. Lines: the authors' tanh network of four layers, which we
+    trained on that function's equation. Markers: ten million exact paths.""",
+    alt="""Six panels of two damped oscillating curves with markers on top of them. The ripples
     of the first panel have gone by the fourth.""",
+    seed="0 and 1",
+    source="P5, the Verhulst chf in the code of {cite:t}`uy2020`",
+    study="poster_accuracy",
 )
 
 # %% [markdown]
-# The ripples fade as the paths that have not jumped become rare. What remains is the chf of a
-# smooth, skewed law.
+# The ripples in {numref}`verhulst-chf` fade as the paths that have not jumped become rare. What
+# remains is the chf of a smooth, skewed law.
 #
 # ## How accurate?
 
 # %% tags=["hide-input"]
 errors = {t: np.abs(learnt[t] - exact[t]) for t in times}
 fig, ax = plt.subplots()
-for t, colour in zip(times, plt.cm.viridis(np.linspace(0, 0.9, len(times))), strict=True):
-    ax.plot(u, errors[t], color=colour, linewidth=1.1, label=f"$t = {t:g}$")
-ax.axhline(2e-3, color=style.GREY, linestyle="--", label="our aim")
+for k, t in enumerate(times):
+    colour, line = plt.cm.viridis(k / len(times)), ["-", "--", "-."][k % 3]
+    ax.plot(u, errors[t], line, color=colour, linewidth=1.1, label=f"$t = {t:g}$")
+ax.axhline(2e-3, color=style.GREY, linestyle=":", label="our aim")
 ax.set(xlabel="frequency $u$", ylabel="absolute error of the chf", ylim=(0, None))
-fig.legend(loc="outside right center")
+fig.legend(loc="outside right center", handlelength=3)
 book.figure(
     fig,
     "verhulst-error",
-    caption="""The distance between the tanh network's chf and that of ten million exact paths.
-    It includes the paths' own noise.""",
-    alt="Eight error curves against frequency, with a dashed line at 0.002.",
+    caption="""The Verhulst model with Poisson noise: the distance between the tanh network's
+    characteristic function (chf) and that of ten million exact paths, at eight times. It includes
+    the paths' own noise, about 0.0003. The dotted line is the error that we aim at.""",
+    alt="Eight wavy error curves against frequency, with a dotted line at 0.002.",
+    seed="0 and 1",
+    study="poster_accuracy",
 )
 
-# %%
-largest = pd.Series({f"{t:g}": error.max() for t, error in errors.items()}, name="Largest error")
-assert largest.max() <= 2.6e-3
-book.trained(largest.rename_axis("$t$"), ".1e")
+# %% tags=["hide-input"]
+largest = pd.DataFrame(
+    {
+        title: {f"{t:g}": np.abs(stage.chf([u], t) - exact[t]).max() for t in times}
+        for title, stage in [("After the first stage", first), ("After the second", network)]
+    }
+).rename_axis("$t$")
+final = largest["After the second"]
+assert final.max() <= 2.6e-3
+book.trained(
+    largest,
+    ".1e",
+    name="verhulst-errors",
+    caption=r"""The largest error on $0 \le u \le 10$ of the tanh network's characteristic function
+    for the Verhulst model, after each stage of its training, against ten million exact paths.""",
+    seed="0 and 1",
+    study="poster_accuracy",
+)
+book.quote(
+    error=scientific(final.max()),
+    worst_time=f"$t = {final.idxmax()}$",
+    outcome="meets" if final.max() <= 2e-3 else "misses",
+)
+book.claim(
+    "uy2020",
+    "A tanh network learns the Verhulst model's complex chf (the authors' code, P5)",
+    published="Plots at six times",
+    ours=f"An error of {scientific(final.max())} at most, against ten million exact paths",
+    verdict="reproduced",
+    why="The same layers, with another optimiser and a wider range of frequencies in training.",
+)
 
 # %% [markdown]
-# We aimed at a largest error of $2 \times 10^{-3}$, and miss it narrowly. Against 20 million paths
-# at fifteen times, `make full` measures $2.1 \times 10^{-3}$, at $t = 0.35$; the paths' standard
-# error there is $2 \times 10^{-4}$. The error peaks at the high frequencies and middle times where
-# the last, faint ripples live. At $t = 1$, the second stage, with its further cut, lowers the
-# error from $2.3 \times 10^{-3}$ to $1.3 \times 10^{-3}$. The stages were designed with these
-# errors in view, on one seed. The default network does meet the aim ({doc}`choosing`).
+# {numref}`verhulst-error` shows where the error lies, and {numref}`verhulst-errors` what each stage
+# reaches. The largest error is <data value="error">$2.3\times10^{-3}$</data>, at
+# <data value="worst_time">$t = 0.25$</data>, which <data value="outcome">misses</data> our
+# aim of $2 \times 10^{-3}$. The stages were designed with these errors in view, on one seed, so
+# another seed may do worse. The default network meets the aim with no tuning
+# ({numref}`lattice-accuracy`).
 #
-# ## Things to try
+# ## Exercises
 #
-# - Train on `mlp.ChfLoss(sde, [[0, 10], [0, 1]])`, the authors' box. Where does the error grow?
-# - Start from `st.norm(3, 0.5)`. With no step in the start, how small a network is enough?
+# **1.** Between two jumps, find $X(t)$ from $X(0)$.
+#
+# ```{dropdown} Solution
+# $Z = 1/X$ obeys $\dot Z = 1 - 2Z$, so $Z(t) = \tfrac12 + \big(Z(0) - \tfrac12\big) e^{-2t}$. An
+# exact path applies this from one jump to the next.
+# ```
+#
+# **2.** The authors take $\varphi$ as 0 beyond $u = 10$. At which frequencies does that change the
+# equation, and how large is the chf that it drops at $t = 0$?
+#
+# ```{dropdown} Solution
+# The equation reads $\varphi$ at up to $1.5\,u$, so it changes for $u > 20/3$. The uniform start
+# has $|\varphi(u, 0)| = |\sin 2.5u| / 2.5u$, which still reaches almost 0.04 just beyond $u = 10$.
+# That is about twenty times our aim, which is why we move the cut.
+# ```
+#
+# **3.** What share of the paths has no jump moved by $t = 0.5$?
+#
+# ```{dropdown} Solution
+# One of the seven sizes is 0, so the jumps that matter come at rate $12 \cdot 6/7$. The share is
+# $e^{-36/7}$, or 0.6%.
+# ```
