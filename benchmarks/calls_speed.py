@@ -19,7 +19,7 @@ import bulktail as bt
 from bulktail.extremes import measures
 
 SAVED = Path(__file__).parents[1] / "tests" / "saved" / "v1"
-TIME = 0.4
+LAWS, TIME = ("lattice", "atoms", "free", "mlp"), 0.4
 POINTS, ROWS = [100, 10**6, 10**7], [1000, 10**4, 10**5]
 
 Call = Callable[[], object]
@@ -37,6 +37,10 @@ def losses(rows: int, columns: int = 3, seed: int = 0) -> np.ndarray:
 def at_points(kind: str, method: str, n: int) -> Call:
     law = saved(kind)
     return partial(getattr(law, method), law.sample(n, TIME, seed=0), TIME)
+
+
+def draws(kind: str, n: int) -> Call:
+    return partial(saved(kind).sample, n, TIME, 0)
 
 
 def quantiles(kind: str, n: int) -> Call:
@@ -80,14 +84,14 @@ CALLS: dict[str, tuple[Callable[..., Call], list]] = {
     "load, generator": (lambda _: partial(saved, "bulk-tail"), [1]),
     **{
         f"{method}, {kind} law": (partial(at_points, kind, method), POINTS)
-        for kind in ("lattice", "atoms", "free", "mlp")
+        for kind in LAWS
         for method in ("pdf", "chf")
     },
     **{
         f"marginal().ppf, {kind} law": (partial(quantiles, kind), POINTS)
         for kind in ("lattice", "atoms")
     },
-    "sample, lattice law": (lambda n: partial(saved("lattice").sample, n, TIME, 0), POINTS),
+    **{f"sample, {kind} law": (partial(draws, kind), POINTS) for kind in LAWS},
     "simulate": (paths, [100, 10**5, 10**6]),
     "read_prices": (price_file, ROWS),
     "tail_index": (lambda n: partial(bt.tail_index, losses(n)), [1000, 10**6, 10**7]),

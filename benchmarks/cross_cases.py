@@ -6,12 +6,12 @@ from collections.abc import Callable
 import numpy as np
 import scipy.stats as st
 import sympy as sp
+from densities_truths import finite_volume_pdf
 from scipy.interpolate import CubicSpline
 from scipy.linalg import expm, solve_continuous_lyapunov
 from studies import Record
 
 import bulktail as bt
-from bulktail.densities.exact import finite_volume_pdf
 
 
 class Case(ABC):

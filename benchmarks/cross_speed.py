@@ -41,5 +41,5 @@ RUNNERS = [
 ]
 
 if __name__ == "__main__":
-    files = ["cross_speed", "cross_cases", "rivals/tensor_train"]
+    files = ["cross_speed", "cross_cases", "densities_truths", "rivals/tensor_train"]
     race("cross", RUNNERS, race_source(files, ["lattice", "free"]))

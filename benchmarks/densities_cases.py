@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import scipy.stats as st
 import sympy as sp
+from densities_truths import finite_volume_pdf, heston_pdf
 
 import bulktail as bt
 from bulktail.densities import exact
@@ -111,7 +112,7 @@ def diffusion(drift: sp.Expr, noise: sp.Expr, start: Any, t_max: float, half_wid
     @cache
     def truth() -> np.ndarray:
         a, variance = sp.lambdify(x, drift), sp.lambdify(x, noise**2)
-        return exact.finite_volume_pdf(grid, times, a, variance, start.pdf)
+        return finite_volume_pdf(grid, times, a, variance, start.pdf)
 
     def density(t: float) -> tuple[np.ndarray, np.ndarray]:
         return grid, truth()[times.index(t)]
@@ -184,7 +185,7 @@ def heston(noise: float = 0.3, correlation: float = -0.7) -> Case:
     def error(law: bt.Law, t: float) -> float:
         top = exact.cox_ingersoll_ross(t, 2, 0.04, noise, 0.04).isf(1e-8)
         xs, vs = np.linspace(-3, 1.6, 512) * np.sqrt(t), (np.arange(600) + 0.5) * top / 600
-        truth = exact.heston_pdf(xs, vs, t, 2, 0.04, noise, correlation, 0.04)
+        truth = heston_pdf(xs, vs, t, 2, 0.04, noise, correlation, 0.04)
         return GridLaw(xs, vs, truth).l1_distance(lambda points: law.pdf(points, t))
 
     return Case(sde, 1, error)

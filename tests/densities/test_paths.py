@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 import scipy.stats as st
 import sympy as sp
+from densities_truths import finite_volume_pdf
 
 import bulktail as bt
 from bulktail.densities import exact
@@ -17,9 +18,7 @@ def within_noise(values, truth):
 def test_weak_order_two_with_a_nonlinear_drift():
     grid = np.linspace(-14, 14, 501)
     start = st.norm(1, 0.5)
-    (density,) = exact.finite_volume_pdf(
-        grid, [1], lambda z: -z - 2 * np.sin(z), lambda z: 4, start.pdf
-    )
+    (density,) = finite_volume_pdf(grid, [1], lambda z: -z - 2 * np.sin(z), lambda z: 4, start.pdf)
     truth = np.trapezoid(grid**2 * density, grid)
     sde = bt.SDE([x], [-x - 2 * sp.sin(x)], [[2]], initial=[start])
     coarse, fine = (

@@ -11,10 +11,9 @@ import sympy as sp
 import torch
 from torch import Tensor
 
-from bulktail.densities.lattice.jump_terms import Arrivals
+from bulktail.densities.lattice.jump_terms import split_off_jumps
 from bulktail.densities.lattice.operators import Factor, Kernel, Term
 from bulktail.densities.sde import SDE
-from bulktail.densities.sde.equations import JumpMean
 from bulktail.densities.sde.symbolic import numeric
 from bulktail.densities.units import Layer, Units
 
@@ -29,13 +28,9 @@ class ChfResidual:
         equation = sde.chf_equation()
         phi = equation.lhs.expr
         u = phi.args[:-1]
-        self.arrivals: list[Arrivals] = []
+        self.arrivals, others = split_off_jumps(sde, equation)
         self.local: dict[tuple[Degrees, ...], sp.Expr] = defaultdict(lambda: sp.S.Zero)
-        for term in filter(None, sp.Add.make_args(equation.rhs)):
-            weight, body = term.as_coeff_Mul()
-            if isinstance(body, JumpMean):
-                self.arrivals.append(Arrivals(sde, float(weight), body))
-                continue
+        for term in others:
             (derivative,) = [factor for factor in sp.Mul.make_args(term) if factor.has(phi)]
             orders = dict(getattr(derivative, "variable_count", ()))
             for powers, factor in sp.Poly(term / derivative, *u).terms():

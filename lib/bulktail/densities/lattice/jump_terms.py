@@ -140,6 +140,18 @@ class Arrivals:
         return kernel.unflatten(0, (-1, len(masses))).mT * masses
 
 
+def split_off_jumps(sde: SDE, equation: sp.Eq) -> tuple[list[Arrivals], list[sp.Expr]]:
+    """The right-hand side's means over a jump's size, and its other terms."""
+    arrivals, others = [], []
+    for term in filter(None, sp.Add.make_args(equation.rhs)):
+        weight, body = term.as_coeff_Mul()
+        if isinstance(body, JumpMean):
+            arrivals.append(Arrivals(sde, float(weight), body))
+        else:
+            others.append(term)
+    return arrivals, others
+
+
 def _is_line(lever: sp.Expr, x: sp.Symbol) -> bool:
     return bool(
         lever.free_symbols <= {x, t} and lever.is_polynomial(x) and not lever.diff(x).has(x)

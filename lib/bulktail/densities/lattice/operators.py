@@ -9,7 +9,8 @@ from torch import Tensor
 
 from bulktail.densities.units import Layer, along
 
-Factor = Tensor | Callable[[float], Tensor] | None
+_Timed = Tensor | Callable[[float], Tensor]
+Factor = _Timed | None
 
 
 @dataclass
@@ -27,15 +28,12 @@ class Term:
         return amplitudes
 
     def matrix(self, time: float, device: torch.device) -> Tensor:
-        return self.matrices[0] * (
-            1 if self.factor is None else _at_time(self.factor, time, device)
-        )
+        matrix = self.matrices[0]
+        return matrix if self.factor is None else matrix * _at_time(self.factor, time, device)
 
     def to(self, device: torch.device) -> "Term":
         matrices = {axis: matrix.to(device) for axis, matrix in self.matrices.items()}
-        return Term(
-            matrices, self.factor.to(device) if isinstance(self.factor, Tensor) else self.factor
-        )
+        return Term(matrices, None if self.factor is None else _moved(self.factor, device))
 
     def cost(self, shape: torch.Size) -> float:
         """In multiplications, with an allowance for memory traffic and for each call's overhead."""
@@ -49,7 +47,7 @@ class Kernel:
 
     read: list[int]
     moved: list[int]
-    factor: Tensor | Callable[[float], Tensor]
+    factor: _Timed
     work: float
 
     def __call__(self, amplitudes: Tensor, time: float) -> Tensor:
@@ -64,19 +62,17 @@ class Kernel:
         return _at_time(self.factor, time, device)[0]
 
     def to(self, device: torch.device) -> "Kernel":
-        return (
-            replace(self, factor=self.factor.to(device))
-            if isinstance(self.factor, Tensor)
-            else self
-        )
+        return replace(self, factor=_moved(self.factor, device))
 
     def cost(self, shape: torch.Size) -> float:
         return self.work
 
 
-def _at_time(
-    factor: Tensor | Callable[[float], Tensor], time: float, device: torch.device
-) -> Tensor:
+def _moved(factor: _Timed, device: torch.device) -> _Timed:
+    return factor.to(device) if isinstance(factor, Tensor) else factor
+
+
+def _at_time(factor: _Timed, time: float, device: torch.device) -> Tensor:
     return factor if isinstance(factor, Tensor) else factor(time).to(device)
 
 

@@ -8,10 +8,9 @@ import sympy as sp
 import torch
 from torch import Tensor
 
-from bulktail.densities.lattice.jump_terms import Arrivals
+from bulktail.densities.lattice.jump_terms import split_off_jumps
 from bulktail.densities.lattice.operators import Factor, Kernel, Term
 from bulktail.densities.sde import SDE
-from bulktail.densities.sde.equations import JumpMean
 from bulktail.densities.sde.scalar_laws import gauss_panels
 from bulktail.densities.sde.symbolic import numeric, radicands, t
 from bulktail.densities.units import Layer, Units
@@ -34,13 +33,11 @@ class PdfResidual:
         density = equation.lhs.expr
         # Where a root in the diffusion is imaginary there is no mass, and must be no diffusion.
         inside = sp.Mul(*(sp.Heaviside(base) for base in radicands(sde.diffusion)))
-        self.arrivals: list[Arrivals] = []
+        self.arrivals, others = split_off_jumps(sde, equation)
         self.local: dict[tuple[_Derivative, ...], sp.Expr] = defaultdict(lambda: sp.S.Zero)
-        for term in filter(None, sp.Add.make_args(equation.rhs)):
+        for term in others:
             weight, body = term.as_coeff_Mul()
-            if isinstance(body, JumpMean):
-                self.arrivals.append(Arrivals(sde, float(weight), body))
-            elif isinstance(body, sp.Derivative):
+            if isinstance(body, sp.Derivative):
                 orders = {self.state.index(x): int(order) for x, order in body.variable_count}
                 mask = inside if body.derivative_count == 2 else 1
                 self._add(orders, weight * mask * body.expr.xreplace({density: 1}))
