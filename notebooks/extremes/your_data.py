@@ -131,18 +131,20 @@ losses = sign * observed.to_numpy() @ weights
 names = pd.Index(map(book.verbatim, observed), name="Name")
 # For the CSV of a table, where a bare name could be read as a formula.
 numbered = pd.Index([f"{k}: {name}" for k, name in enumerate(observed, 1)], name="column")
-subject = f"{n:,} rows of {'losses' if are_losses else 'returns'} in "
-subject += " and ".join(names) if dimension <= 2 else f"{dimension} columns"
-if dataset.dated:
-    subject += f", {observed.index[0]:%Y-%m-%d} to {observed.index[-1]:%Y-%m-%d}"
-portfolio = "the portfolio"
-if dimension <= 2:
-    portfolio += f" ({' and '.join(f'{weight:g}' for weight in weights)} as weights)"
+
+# The captions end with these.
+about_data = f"The data are {n:,} rows of {'losses' if are_losses else 'returns'} in "
+about_data += " and ".join(names) if dimension <= 2 else f"{dimension} columns"
+first, last = observed.index[[0, -1]]
+about_data += f", from {first:%Y-%m-%d} to {last:%Y-%m-%d}." if dataset.dated else "."
+about_portfolio = about_data
+if dimension == 2:
+    about_portfolio += f" The portfolio's weights are {weights[0]:g} and {weights[1]:g}."
 
 book.table(
     dataset.sources,
     name="your-sources",
-    caption=f"The files and headings that gave {subject}.",
+    caption=f"The files and headings that were read. {about_data}",
     seed="none",
 )
 display(Markdown("\n".join(f"- {note}" for note in dataset.notes)))
@@ -152,7 +154,7 @@ book.table(
     summary.set_axis(names),
     ".4g",
     name="your-columns",
-    caption=f"The range of {subject}, and each column's weight in the portfolio.",
+    caption=f"Each column's range, and its weight in the portfolio. {about_data}",
     data=summary.set_axis(numbered),
     seed="none",
 )
@@ -202,7 +204,7 @@ if not indices.empty:
         indices.fillna("").set_axis(names),
         name="your-tail-indices",
         caption=f"""Hill's estimate of the tail index from each column's largest 5%, with its
-        {interval} under a pure power law, for {subject}.""",
+        {interval} under a pure power law. {about_data}""",
         data=pd.concat(numbers, axis=1).set_axis(numbered),
         seed="none",
     )
@@ -218,8 +220,8 @@ if len(drawn):
         fig,
         "your-hill-plot",
         caption=f"""Hill's estimate of the tail index from the $k$ largest losses, with its 90%
-        band, for {subject}. Up to six columns of most weight are drawn. A power tail shows as a
-        level stretch.""",
+        band, for up to six columns of most weight. A power tail shows as a level stretch.
+        {about_data}""",
         alt="For each column, a line in a grey band against the number of largest losses.",
         withhold=["Hill's estimate", "90% band"],
         data=pd.concat(few, keys=numbered[drawn]).droplevel(1),
@@ -252,22 +254,22 @@ for label, rows in {"data": observed, "generated": generated}.items():
 book.trained(
     pd.DataFrame(comparison, names).map(short),
     name="your-fit",
-    caption=f"""{subject}, against {len(generated):,} rows from the default generator: the largest
-    gap between their distribution functions (cdf), and each column's 99% loss.""",
+    caption=f"""The data against {len(generated):,} rows from the default generator: the largest
+    gap between their distribution functions (cdf), and each column's 99% loss. {about_data}""",
     data=pd.DataFrame(comparison, numbered),
     seed=seed,
 )
 
 if count := int(has_tail(losses)) + (dimension > 1):
     fig, axes = plt.subplots(1, count, squeeze=False)
-    captions, alts = [f"The default generator, fitted to {subject}."], []
+    captions, alts = ["The default generator against the data."], []
     if has_tail(losses):
         ax = axes[0, 0]
         plots.return_levels(ax, losses, {"Generated": sign * generated.to_numpy() @ weights})
         ax.lines[0].set_label("Observed losses")
         ax.set(xlabel="rarity: one row in", ylabel="portfolio's loss")
         ax.legend()
-        captions.append(f"The loss of {portfolio} against its rarity, observed and generated.")
+        captions.append("The portfolio's loss against its rarity, observed and generated.")
         alts.append("Observed losses as points, and a generated curve that goes on past them.")
     if dimension > 1:
         ax, pair = axes[0, -1], by_weight[:2]
@@ -282,7 +284,7 @@ if count := int(has_tail(losses)) + (dimension > 1):
     book.figure(
         fig,
         "your-generator",
-        caption=" ".join(captions),
+        caption=" ".join([*captions, about_portfolio]),
         alt=" ".join(alts),
         withhold=["Observed losses"] if has_tail(losses) else [],
         seed=seed,
@@ -316,8 +318,8 @@ numbers = {"VaR": at_risk.assign(data=seen_at_risk), "ES": shortfall.assign(data
 book.trained(
     pd.DataFrame(risk, pd.Index(levels, name="Level")),
     name="your-risk",
-    caption=f"""The value at risk (VaR) and expected shortfall (ES) of {portfolio}, from {subject}:
-    by the default generator, with a {interval}, and read off the data.""",
+    caption=f"""The portfolio's value at risk (VaR) and expected shortfall (ES): by the default
+    generator, with its {interval}, and read off the data. {about_portfolio}""",
     data=pd.concat(numbers, axis=1),
     seed=seed,
 )
@@ -360,10 +362,11 @@ def check(at_risk, shortfall, name, model):
     book.trained(
         table if dataset.dated else table.drop(columns="Runs, p"),
         name=name,
-        caption=f"""A backtest of {model} on {subject}. It is fitted to {split:,} rows, and tested
-        on the other {n - split:,}. A breach is a loss of {portfolio} above its value at risk, and
-        the expected count is a 95% range. Loss / ES is the breaches' mean loss over the expected
-        shortfall.{" A small p says that breaches come in runs." if dataset.dated else ""}""",
+        caption=f"""A backtest of {model}, fitted to {split:,} rows and tested on the other
+        {n - split:,}. A breach is a loss above the portfolio's value at risk, and the expected
+        count is a 95% range. Loss / ES is the breaches' mean loss over the expected shortfall.
+        {"A small p says that breaches come in runs." if dataset.dated else ""}
+        {about_portfolio}""",
         seed=seed,
     )
     return table
@@ -415,9 +418,9 @@ if can_filter and garch is not False:
         book.trained(
             pd.concat(map(with_interval, tomorrow), axis=1, keys=keys).rename_axis("Level"),
             name="your-next-day",
-            caption=f"""The value at risk (VaR) and expected shortfall (ES) of {portfolio} for the
-            row after {subject}, by the default generator with a GARCH volatility. The {interval}
-            leaves out the error of that volatility.""",
+            caption=f"""The portfolio's value at risk (VaR) and expected shortfall (ES) for the row
+            after the data, by the default generator with a GARCH volatility. The {interval} leaves
+            out the error of that volatility. {about_portfolio}""",
             data=pd.concat(tomorrow, axis=1, keys=keys),
             seed=seed,
         )
@@ -447,10 +450,10 @@ fifths = pd.Index(1 + 5 * np.arange(n - split) // (n - split), name="fifth of th
 book.figure(
     fig,
     "your-backtest",
-    caption=f"""The losses of {portfolio} in the {n - split:,} rows held out of {subject}. A line is
-    the value at risk (VaR) at {levels[nearest]:g} of a default generator fitted without them: level
-    where it takes rows as independent, and moving where it has a GARCH volatility. A point above a
-    line is a breach.""",
+    caption=f"""The portfolio's losses in {n - split:,} rows held out. A line is the value at risk
+    (VaR) at {levels[nearest]:g} of a default generator fitted without them: level where it takes
+    rows as independent, and moving where it has a GARCH volatility. A point above a line is a
+    breach. {about_portfolio}""",
     alt="Losses as scattered points, under a level line. A GARCH line, if any, rises after large "
     "losses and falls in calm spells.",
     withhold=["Held-out loss", *forecasts.keys() & {"GARCH"}],
