@@ -40,6 +40,7 @@ parts:
       - file: book/status
   - caption: Reference
     chapters:
+      - file: book/notation
       - file: book/api
       - file: book/models
       - file: book/files
