@@ -1,20 +1,15 @@
-"""Default solves in four and ten dimensions, against their truths and two baselines.
+"""Default solves in four and ten dimensions, against their truths and two baselines."""
 
-With arguments, only the named cases are run, and the stored results of the others are kept.
-"""
-
-import sys
 import time
 from collections.abc import Callable
 from functools import cache
-from pathlib import Path
 from typing import Any
 
-import dimensions_cases
 import numpy as np
 import torch
-from dimensions_cases import Chain, MomentMatched, Oscillator, Pair, Rotated
-from studies import LIBRARY, Record, resume, source_hash
+from densities_races import race_source
+from dimensions_cases import Chain, Draws, MomentMatched, Oscillator, Pair, Rotated
+from studies import Record, resume
 
 import bulktail as bt
 
@@ -33,16 +28,10 @@ CASES: dict[str, Callable[[], Pair | Rotated | Chain]] = {
     "rotated-10": lambda: Rotated(UNLIKE, seed=32),
     "rotated-4": lambda: Rotated(UNLIKE[:2], seed=31),
 }
-# Each study's jobs, and the files of the free network that play no part in it.
+# Each study's jobs, and the networks that answer them.
 STUDIES = {
-    "dimensions_four": (
-        [("pair-jumps", 102), ("pair", 102), ("rotated-4", 102)],
-        {"swarm"},
-    ),
-    "dimensions_ten": (
-        [("chain", 103), ("rotated-10", 101)],
-        {"projection", "least_squares", "reshape"},
-    ),
+    "dimensions_ten": ([("chain", 103), ("rotated-10", 101)], ["free", "swarm"]),
+    "dimensions_four": ([("pair", 102), ("rotated-4", 102), ("pair-jumps", 102)], ["free"]),
 }
 BANDWIDTHS = (0.12, 0.145, 0.175, 0.21)
 
@@ -67,14 +56,12 @@ def kernel_error(name: str) -> float:
             total += (squares * (-0.5 / width**2 / np.log(2))).exp2_().sum(0)
     volumes = (2 * np.pi * np.square(BANDWIDTHS)) ** 2 / np.linalg.det(whiten)
     estimates = sums.numpy() / (len(paths) * volumes[:, None])
-    draws = dimensions_cases.Draws(points, density)
+    draws = Draws(points, density)
     errors = [draws.l1_distance(lambda _, values=values: values) for values in estimates]
     return min(errors)
 
 
-def measure(case: str, seed: int) -> Record | None:
-    if sys.argv[1:] and case not in sys.argv[1:]:
-        return None
+def measure(case: str, seed: int) -> Record:
     truth = case_named(case)
     sde, began = truth.sde, time.process_time()
     try:
@@ -102,8 +89,7 @@ def measure(case: str, seed: int) -> Record | None:
 
 
 if __name__ == "__main__":
-    for study, (runs, unused) in STUDIES.items():
-        files = [f for f in (LIBRARY / "densities" / "free").glob("*.py") if f.stem not in unused]
+    for study, (runs, networks) in STUDIES.items():
         jobs = [{"case": case, "seed": seed} for case, seed in runs]
-        source = source_hash([*files, Path(dimensions_cases.__file__)])
-        resume(study, jobs, measure, source, alone=True)
+        source = race_source(["dimensions_accuracy", "dimensions_cases"], networks)
+        resume(study, jobs, measure, source)

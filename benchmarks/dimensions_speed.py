@@ -1,14 +1,14 @@
 """Laws in four and ten dimensions at t = 1, against Monte Carlo given the same time.
 
 In four dimensions `error` is the joint L1 error. In ten it is the worst marginal's, along the
-oscillators' own axes, which is all that the network vouches for there.
+oscillators' own axes, which are the least normal. Each run of Monte Carlo has the `tol` of the
+solve whose time it was given. `order_4_error` is its error with a kernel of order 4.
 """
 
 import time
 from collections.abc import Callable
 from functools import partial
 from itertools import count
-from statistics import median
 
 import numpy as np
 from densities_races import race_source, timed_solve
@@ -26,14 +26,19 @@ FIVE = Rotated([POSTER] * 5, seed=32, times=(END,))
 
 def network(case: Pair | Rotated, tol: float, seed: int) -> Record:
     law, seconds = timed_solve(case.sde, END, tol=tol, seed=seed)
-    return {"work_seconds": seconds, "error": case.error(law, END), "estimate": law.error}
+    return {
+        "work_seconds": seconds,
+        "error": case.error(law, END),
+        "estimate": law.error,
+        "tol": tol,
+    }
 
 
 def tally(
     sde: bt.SDE, dt: float, cells: Callable[[np.ndarray], np.ndarray], seconds: float, seed: int
 ) -> tuple[np.ndarray, Record]:
     """Counts of as many paths as `seconds` allow."""
-    began, counts, batch = time.perf_counter(), 0, 2**19
+    began, counts, batch = time.perf_counter(), 0, 2**17
     for k in count(1):
         counts += cells(sde.simulate(batch, [END], 10**6 * seed + k, dt)[0])
         if (spent := time.perf_counter() - began) >= seconds:
@@ -50,7 +55,9 @@ def joint_estimate(case: Pair, seconds: float, seed: int) -> Record:
     def error(heights: np.ndarray) -> float:
         return truth.l1_distance(lambda x: heights.ravel()[nearest_nodes(x, axes)])
 
-    return record | {"error": least_error(counts, axes, np.linspace(0.5, 0.8, 7), error)}
+    plain = least_error(counts, axes, np.linspace(0.5, 0.8, 7), error)
+    sharper = least_error(counts, axes, np.linspace(0.7, 1.15, 4), error, order=4)
+    return record | {"error": plain, "order_4_error": sharper}
 
 
 def marginal_estimates(case: Rotated, seconds: float, seed: int) -> Record:
@@ -70,21 +77,37 @@ def marginal_estimates(case: Rotated, seconds: float, seed: int) -> Record:
         def error(heights: np.ndarray, step: float = step, masses: np.ndarray = masses) -> float:
             return float(np.abs(heights * step - masses).sum())
 
-        errors.append(least_error(own, [axes[k]], np.geomspace(0.2, 3, 15), error))
-    return record | {"error": max(errors)}
+        errors.append(
+            [
+                least_error(own, [axes[k]], np.geomspace(0.2, 6, 40), error, order)
+                for order in (2, 4)
+            ]
+        )
+    plain, sharper = np.max(errors, axis=0).tolist()
+    return record | {"error": plain, "order_4_error": sharper}
 
 
-RACES = {"4-D": (PAIR, joint_estimate, 2), "10-D": (FIVE, marginal_estimates, 1)}
+def rival(
+    estimate: Callable[[float, int], Record], tols: dict[float, float], seconds: float, seed: int
+) -> Record:
+    return estimate(seconds, seed) | {"tol": tols[seconds]}
+
+
+RACES = {
+    "4-D": (PAIR, joint_estimate, [2e-2, 1e-2]),
+    "10-D": (FIVE, marginal_estimates, [4e-2, 2e-2, 1e-2]),
+}
 
 if __name__ == "__main__":
     files = ["dimensions_speed", "dimensions_cases", "rivals/kernel_estimate"]
-    source, runners = race_source(files, ["free"]), []
-    for work, (case, _, repeats) in RACES.items():
+    source, runners = race_source(files, ["free", "swarm"]), []
+    for work, (case, _, tols) in RACES.items():
         # The truth is found once, here, and travels with the case.
         assert case.truth
-        runners.append(Runner(work, "Free network", partial(network, case), [2e-2], repeats))
+        runners.append(Runner(work, "Free network", partial(network, case), tols, repeats=1))
     ours = race("dimensions", runners, source)
-    for work, (case, estimate, repeats) in RACES.items():
-        seconds = round(median([r["work_seconds"] for r in ours if r["work"] == work]), 1)
-        runners.append(Runner(work, "Monte Carlo", partial(estimate, case), [seconds], repeats))
+    for work, (case, estimate, _) in RACES.items():
+        tol_of = {round(r["work_seconds"], 3): r["tol"] for r in ours if r["work"] == work}
+        run = partial(rival, partial(estimate, case), tol_of)
+        runners.append(Runner(work, "Monte Carlo", run, list(tol_of), repeats=1))
     race("dimensions", runners, source)

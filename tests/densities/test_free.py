@@ -5,13 +5,13 @@ import pytest
 import scipy.stats as st
 import sympy as sp
 import torch
-from dimensions_cases import Chain, MomentMatched, Oscillator, Pair, Rotated
+from dimensions_cases import Chain, Oscillator, Pair, Rotated
 from scipy.interpolate import RectBivariateSpline
 from scipy.linalg import expm, solve_continuous_lyapunov
 
 import bulktail as bt
-from bulktail.densities import exact
 from bulktail.densities.free import refine
+from bulktail.densities.free.dynamics import Dynamics
 from bulktail.densities.free.gaussians import Gaussians
 from bulktail.densities.free.reshape import merged, thinned
 
@@ -133,30 +133,6 @@ def test_a_rotated_oscillator_with_jumps_and_the_tails_that_it_vouches_for():
         marginal.isf(law.error / 4)
 
 
-def test_six_rotated_dimensions_beat_a_gaussian():
-    case = Rotated([KICKED, Oscillator(), Oscillator()], seed=6, times=(0.01, 0.43, 1.0))
-    law = solve(case.sde, tol=0.08)
-    worst = max(case.error(law, t) for t in case.times)
-    assert law.metric == "marginal L1"
-    assert worst < min(0.03, case.error(MomentMatched(law), 1.0) / 4)
-
-
-def test_five_dimensions_with_multiplicative_noise_skewed_jumps_and_a_skewed_start():
-    kicks = bt.Jumps(3.0, st.expon(scale=0.5), [0, 1, 0, 0, 0])
-    start = [st.norm(4000, 1), st.norm(0, 0.3), st.skewnorm(3), st.norm(), st.norm()]
-    noise = [[0.3 * x[0]], [0], [0], [0], [1]]
-    law = solve(bt.SDE(x[:5], [0, -x[1], 1, -x[3], 0], noise, [kicks], initial=start), tol=0.2)
-    grids = np.linspace(1, 16_000, 400), np.linspace(-3, 20, 512), np.linspace(-2, 6, 200)
-    truths = [
-        st.lognorm(0.3, scale=4000 * np.exp(-0.045)).pdf(grids[0]),
-        exact.invert_chf(lambda u: exact.shot_noise_chf(u, 1.0, 1, 3, 0.5, 0.3), grids[1]),
-        st.skewnorm(3, loc=1).pdf(grids[2]),
-    ]
-    for axis, (grid, true) in enumerate(zip(grids, truths, strict=True)):
-        error = np.trapezoid(np.abs(law.marginal(axis, 1.0).pdf(grid) - true), grid)
-        assert error < min(0.05, 3 * law.error)
-
-
 def test_the_work_limit_is_an_error_that_carries_the_law_and_seeds_repeat(monkeypatch):
     monkeypatch.setattr(refine, "_FIRST_SIZE", 2)
     monkeypatch.setattr(refine, "_MOST_WORK", 10)
@@ -203,3 +179,15 @@ def test_without_a_spring_the_studys_truths_are_those_of_lone_oscillators():
     edges = grids[0].x2 + (grids[0].x2[1] - grids[0].x2[0]) / 2
     true = np.interp(0.35 * np.arange(-31, 32), edges, below)
     assert np.abs(shares.cumsum()[:-1] - true).max() < 5e-3
+
+
+def test_the_moment_equations_stay_on_the_device():
+    sde = bt.SDE(
+        x[:2], [x[1], -(x[0] ** 3)], [[0], [1]], [bt.Jumps(1, 1.0, [0, 1])], initial=[0, 0]
+    )
+    # A tensor on the meta device holds no values, so reading one back on the host would raise.
+    units = Gaussians(*(field.to("meta") for field in vars(random_units(5, 2, seed=0)).values()))
+    dynamics = Dynamics(sde, np.random.default_rng(0), units.means[0])
+    units = dynamics.kicked(dynamics.stepped(units, 0.0, 0.1), 0, 0.1, units.weights, units.weights)
+    assert units.log_coefficients.is_meta
+    assert dynamics.lost.is_meta

@@ -1,0 +1,146 @@
+"""The swarm: its smoothing and its draws, and solves above four dimensions against truths."""
+
+import numpy as np
+import pytest
+import scipy.stats as st
+import sympy as sp
+import torch
+from dimensions_cases import MomentMatched, Oscillator, Rotated
+
+import bulktail as bt
+from bulktail.densities import exact
+from bulktail.densities.swarm import refine
+from bulktail.densities.swarm.run import Run
+from bulktail.densities.swarm.smoothing import smoothed
+
+x = sp.symbols("x1:6")
+KICKED = Oscillator(zeta=0.3, alpha=0.8, jump_share=1.0, rate=1.5)
+
+
+def solve(sde, t_max=1.0, **options):
+    return bt.solve(sde, t_max, progress=False, **options)
+
+
+def distance(cdf, truth):
+    points = truth.ppf(np.linspace(1e-5, 1 - 1e-5, 1_000))
+    return np.abs(np.diff(cdf(points) - truth.cdf(points))).sum()
+
+
+@pytest.mark.parametrize("truth", [st.norm(1e6, 1e-3), st.lognorm(1), st.t(1.5), st.dgamma(6)])
+def test_smoothing_beats_a_histogram_and_knows_its_error(truth):
+    values = truth.rvs((2, 2**15), random_state=np.random.default_rng(0))
+    profile = smoothed(torch.from_numpy(values))
+    error = distance(lambda points: np.interp(points, profile.edges, profile.below), truth)
+    assert error < min(0.02, 2 * profile.error)
+    assert error < distance(st.ecdf(values.ravel()).cdf.evaluate, truth) / 4
+
+
+def test_sorted_draws_are_right_and_far_more_even_than_independent_ones():
+    """Shot noise with a Brownian motion: the mean is 1 - 1/e, and the variance (1 - 1/e^2) 3/4."""
+    sde, n = (
+        bt.SDE(x[:1], [-x[0]], [[1]], [bt.Jumps(4.0, st.expon(scale=0.25))], initial=[0]),
+        4_096,
+    )
+    keys, times = torch.ones(16, 2, 2, 1).double(), np.linspace(0, 1, 17)
+    finals = []
+    for rng in np.random.default_rng(0).spawn(6):
+        run = Run(sde, n, 2, rng, torch.device("cpu"))
+        *_, (codes, (centre, scale), _) = run.follow(
+            torch.zeros(1, n).double(), times, keys, torch.tensor([1e3])
+        )
+        finals.append((centre + scale * codes * codes.double().abs()).numpy()[0])
+    variance = -0.75 * np.expm1(-2)
+    assert np.mean(finals, 1) == pytest.approx(-np.expm1(-1), abs=(variance / n) ** 0.5 / 3)
+    assert np.var(finals) == pytest.approx(variance, rel=0.01)
+
+
+@pytest.mark.parametrize("noise", [[[0], [1]], [[1, x[1]], [0, x[0]]], None])
+def test_a_run_stays_on_the_device(noise):
+    kicks = [bt.Jumps(3.0, st.expon(), [0, x[0]])]
+    sde = bt.SDE(x[:2], [x[1], -(x[0] ** 3)], noise, kicks, initial=[1, 0])
+    # A tensor on the meta device holds no values, so reading one back on the host would raise.
+    states = torch.zeros(2, 512, dtype=torch.float64, device="meta")
+    keys = states.new_zeros(2, 2, sde.diffusion.cols + 1, 2)
+    run = Run(sde, 512, 2, np.random.default_rng(0), states.device)
+    knots = list(run.follow(states, np.array([0, 0.1, 0.2]), keys, states[:, 0]))
+    assert [part.is_meta for knot in knots for part in knot] == [True] * 9
+
+
+@pytest.fixture(scope="module")
+def from_a_point():
+    """A Brownian motion, its integral, a geometric one, and two that share it with a drift."""
+    noise = [[0, 0], [1, 0], [0, x[2] / 2], [1, 0], [0, 1e-3]]
+    sde = bt.SDE(x, [x[1], 0, 0, 40, -x[4]], noise, initial=[0, 0, 100, 0, 1])
+    return solve(sde, tol=0.08)
+
+
+@pytest.mark.parametrize("t", [0.01, 0.137, 0.93])
+def test_marginals_and_moments_between_knots(from_a_point, t):
+    law = from_a_point
+    truths = [
+        st.norm(0, (t**3 / 3) ** 0.5),
+        st.norm(0, t**0.5),
+        st.lognorm(t**0.5 / 2, scale=100 * np.exp(-t / 8)),
+        st.norm(40 * t, t**0.5),
+        st.norm(np.exp(-t), 1e-3 * (-np.expm1(-2 * t) / 2) ** 0.5),
+    ]
+    draws = law.sample(20_000, t, seed=0)
+    for axis, truth in enumerate(truths):
+        assert distance(law.marginal(axis, t).cdf, truth) < law.error < 0.03
+        assert st.kstest(draws[:, axis], truth.cdf).statistic < 0.015
+    assert np.corrcoef(draws.T[:2])[0, 1] == pytest.approx(0.75**0.5, abs=0.02)
+    assert law.moment([1, 1, 0, 0, 0], t) == pytest.approx(t**2 / 2, rel=0.02)
+    u = np.array([[0, 0, 0, 0, 0], [1 / t, -1, 0, 0, 0], [-2 / t, 2, 0, 0, 0]]) / t**0.5
+    assert law.chf(u, t) == pytest.approx(np.exp([0, -1 / 6, -4 / 6]), abs=0.01)
+    pair = st.multivariate_normal([0, 0], [[t**3 / 3, t**2 / 2], [t**2 / 2, t]])
+    points = pair.rvs(300, random_state=0)
+    assert np.abs(law.marginal([0, 1], t).pdf(points) / pair.pdf(points) - 1).mean() < 0.08
+
+
+def test_a_point_has_moments_but_no_density(from_a_point):
+    assert from_a_point.mean(0.0) == pytest.approx([0, 0, 100, 0, 1])
+    with pytest.raises(ValueError, match="too close to a point"):
+        from_a_point.marginal(0, 1e-4)
+
+
+def test_a_saved_swarm_answers_alike(from_a_point, tmp_path):
+    from_a_point.save(tmp_path / "law")
+    loaded, points = bt.load(tmp_path / "law"), from_a_point.sample(5, 0.4, seed=0)
+    assert np.array_equal(loaded.sample(5, 0.4, seed=0), points)
+    assert np.array_equal(loaded.logpdf(points, 0.4), from_a_point.logpdf(points, 0.4))
+    assert loaded.marginal(2, 0.4).tail_floors == from_a_point.marginal(2, 0.4).tail_floors
+
+
+def test_six_rotated_dimensions_beat_a_gaussian():
+    case = Rotated([KICKED, Oscillator(), Oscillator()], seed=6, times=(0.01, 0.43, 1.0))
+    law = solve(case.sde, tol=0.08)
+    worst = max(case.error(law, t) for t in case.times)
+    assert law.metric == "marginal L1"
+    assert worst < min(0.03, 1.5 * law.error, case.error(MomentMatched(law), 1.0) / 4)
+
+
+def test_five_dimensions_with_multiplicative_noise_skewed_jumps_and_a_skewed_start():
+    kicks = bt.Jumps(3.0, st.expon(scale=0.5), [0, 1, 0, 0, 0])
+    start = [st.norm(4000, 1), st.norm(0, 0.3), st.skewnorm(3), st.norm(), st.norm()]
+    noise = [[0.3 * x[0]], [0], [0], [0], [1]]
+    law = solve(bt.SDE(x[:5], [0, -x[1], 1, -x[3], 0], noise, [kicks], initial=start), tol=0.2)
+    grids = np.linspace(1, 16_000, 400), np.linspace(-3, 20, 512), np.linspace(-2, 6, 200)
+    truths = [
+        st.lognorm(0.3, scale=4000 * np.exp(-0.045)).pdf(grids[0]),
+        exact.invert_chf(lambda u: exact.shot_noise_chf(u, 1.0, 1, 3, 0.5, 0.3), grids[1]),
+        st.skewnorm(3, loc=1).pdf(grids[2]),
+    ]
+    for axis, (grid, true) in enumerate(zip(grids, truths, strict=True)):
+        error = np.trapezoid(np.abs(law.marginal(axis, 1.0).pdf(grid) - true), grid)
+        assert error < min(0.05, 3 * law.error)
+
+
+def test_the_work_limit_carries_the_law_and_a_seed_repeats_on_any_number_of_threads(monkeypatch):
+    monkeypatch.setattr(refine, "_MOST_VALUES", 2**19)
+    sde, errors = bt.SDE(x, [-(y**3) for y in x], [[1]] * 5, initial=[st.norm()] * 5), []
+    for threads in 1, 2:
+        monkeypatch.setattr(torch, "get_num_threads", lambda threads=threads: threads)
+        with pytest.raises(bt.ConvergenceError, match="work limit") as failure:
+            solve(sde, 0.2, tol=2e-3, seed=3)
+        errors.append(failure.value.law.error)
+    assert errors[0] == errors[1] > 2e-3
