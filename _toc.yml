@@ -49,5 +49,6 @@ parts:
       - file: book/troubleshooting
       - file: data/README
       - file: book/contributing
+      - file: book/adding_a_model
       - file: book/adding_a_chapter
       - file: book/bibliography
