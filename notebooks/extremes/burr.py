@@ -1,26 +1,28 @@
 # %% [markdown]
 # # Tails of known weight
 #
-# Real data cannot say whether a generator is right about events that they do not contain.
-# Simulated data can. Does one training find a nearly light tail and a very heavy one, and is
-# it right beyond the sample?
+# **Is a generator right beyond its sample, for a nearly light tail and for a very heavy one?** Real
+# data cannot say whether it is right about events that they do not contain. Simulated data can. We
+# test a plain generative adversarial network (GAN) and the extreme-value GAN, EV-GAN.
 #
 # ## Burr pairs
 #
-# We follow the simulations of {cite:t}`allouche2022`. Each margin is a Burr law, with quantiles
+# We follow the simulations of {cite:t}`allouche2022`. Each of two columns, or *margins*, has a Burr
+# law, with the quantile function
 #
 # $$
 # q(u) = \left((1 - u)^{\rho} - 1\right)^{-\gamma / \rho} .
 # $$
 #
 # The tail index is $\gamma$: at 0.5 the variance is infinite, and at 0.9 the mean barely exists.
-# The further $\rho$ is below zero, the sooner the power law sets in. A Gumbel copula with parameter
-# $\mu$ joins the margins, so that Kendall's tau is $1 - 1/\mu$ and extremes come together.
+# The further the second-order parameter $\rho$ is below zero, the sooner the power law sets in. A
+# Gumbel copula with parameter $\mu$ joins the margins, so that extremes come together, and
+# Kendall's rank correlation is $\tau = 1 - 1/\mu$.
 #
 # Every seed has its own sample of 10,000 pairs. The training is that of
 # {ref}`the six indices <training-departures>`, with no setting changed. We fit each model once for
-# each $\gamma$ here. Five more seeds come from the stored study, which `make full ONLY=extremes`
-# reruns.
+# each $\gamma$ here ({numref}`burr-quantiles`). Five more seeds come from the stored study, which
+# `make full ONLY=extremes` reruns.
 
 # %% tags=["setup", "remove-cell"]
 # Installs the library where it is missing, as on Colab.
@@ -44,12 +46,11 @@ import numpy as np
 import pandas as pd
 
 import bulktail as bt
-from bulktail import book
+from bulktail import book, style
 from bulktail.extremes import measures, plots
 from bulktail.extremes.simulated import burr_quantile, burr_sample
-from bulktail.style import GREY, use_style
 
-use_style()
+style.use_style()
 
 GAMMAS, RHO, MU = (0.1, 0.5, 0.9), (-1, -2), 2
 MODELS = {"EV-GAN": "ev-gan", "GAN": "gan"}
@@ -66,29 +67,29 @@ fig, axes = plt.subplots(1, 3, figsize=(7.5, 3))
 rarity = np.geomspace(5, 1e5, 50)
 for ax, gamma in zip(axes, GAMMAS, strict=True):
     truth = burr_quantile(1 - 1 / rarity, gamma, RHO[0])
-    ax.plot(rarity, truth, color=GREY, lw=5, alpha=0.5, label="True law")
+    ax.plot(rarity, truth, color=style.TRUTH, lw=5, alpha=0.2, label="True law")
     generated = {name: samples[gamma, name][:, 0] for name in MODELS}
     plots.return_levels(ax, samples[gamma, "Data"][:, 0], generated)
-    ax.set(title=rf"$\gamma = {gamma}$", xlabel="rarity: one row in")
-axes[0].set_ylabel("quantile of the first margin")
-axes[0].legend()
+    ax.set(title=rf"$\gamma = {gamma}$", xlabel="rarity: one row in", ylabel="quantile")
+fig.legend(*axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=4)
 book.figure(
     fig,
     "burr-quantiles",
-    caption="""Quantiles of three Burr laws, of 10,000 observations from each, and of both
-    generators fitted to them with one seed.""",
-    alt="Three log-log panels. The orange curve stays near the straight grey band of the true law; "
-    "the blue one flattens where the data end.",
+    caption=r"""The value that is passed once in so many rows, in the first margin of Burr pairs
+    with tail index $\gamma$ and second-order parameter $-1$: for the true law, for 10,000
+    observations, and for a million rows from a plain GAN and from EV-GAN, each fitted to those.""",
+    alt="Three log-log panels. EV-GAN's solid curve stays near the straight grey band of the true "
+    "law; the plain GAN's dashed one flattens where the data end.",
+    seed="0; for the data 0, 10 and 20",
 )
 
 # %% [markdown]
 # ## The error in a far quantile
 #
-# We score a sample by $|\log(\hat q / q)| / \gamma$, in the worse of its two margins. Dividing by
-# $\gamma$ puts all tails on one scale: a score of 0.4 is a factor $e^{0.4\gamma}$, or 22% at
-# $\gamma = 0.5$. About ten observations lie beyond the 99.9% point, and most samples have none
-# beyond 99.999%. The table gives the median over the six seeds, then the range. The rows marked
-# "Data" read the quantile straight off the sample.
+# We score a sample's quantile $\hat q$ by $|\log(\hat q / q)| / \gamma$, in the worse of its two
+# margins. Dividing by $\gamma$ puts all tails on one scale: a score of 0.4 is a factor
+# $e^{0.4\gamma}$, or 22% at $\gamma = 0.5$. About ten observations lie beyond the 99.9% point, and
+# most samples have none beyond 99.999%.
 
 
 # %%
@@ -97,40 +98,65 @@ def score(rows, gamma, level):
     return abs(np.log(ratio)).max() / gamma
 
 
-def spread(seeds):
-    return f"{seeds.median():.2f} ({seeds.min():.2f} to {seeds.max():.2f})"
-
-
-study = pd.read_json("../../data/results/extremes_accuracy.json").set_index(["case", "model"])
-study = study.sort_index()
+# %% tags=["hide-input"]
+study = pd.read_json(book.data_file("results/extremes_accuracy.json"))
+study = study.set_index(["case", "model"]).sort_index()
+SEEDS = f"{study['seed'].min()} to {study['seed'].max()}"
+PAIRS = r"""10,000 Burr pairs with tail index $\gamma$, second-order parameters $(-1, -2)$ and a
+Gumbel copula with $\mu = 2$"""
 
 
 def by_case(measure, field, columns):
     """`measure` of each sample made here, together with the study's `field` for its seeds."""
     tables = {}
     for (gamma, name), rows in samples.items():
-        stored = study.loc[
-            f"gamma {gamma}, rho {list(RHO)}, mu {MU}, n 10000", MODELS.get(name, "gan")
-        ]
+        case = f"gamma {gamma}, rho {list(RHO)}, mu {MU}, n 10000"
+        stored = study.loc[case, MODELS.get(name, "gan")]
         seeds = stored[field if name in MODELS else f"{field}_of_data"]
         tables[gamma, name] = pd.DataFrame([measure(rows, gamma), *seeds], columns=list(columns))
     return pd.concat(tables, names=[r"$\gamma$", "sample"]).groupby(level=[0, 1])
+
+
+def show_seeds(cases, name, caption):
+    book.trained(
+        cases.agg(lambda x: f"{x.median():.2f} ({x.min():.2f} to {x.max():.2f})"),
+        name=name,
+        caption=f"{caption} Cells give the median and range of six seeds, each with its own data.",
+        data=cases.agg(["median", "min", "max"]),
+        seed=f"0, and {SEEDS}",
+        study="extremes_accuracy",
+    )
+
+
+def span(values):
+    return f"{values.min():.2f} to {values.max():.2f}"
 
 
 LEVELS = {"50%": 0.5, "99%": 0.99, "99.9%": 0.999, "99.999%": 0.99999}
 errors = by_case(
     lambda rows, gamma: [score(rows, gamma, u) for u in LEVELS.values()], "errors", LEVELS
 )
-book.trained(errors.agg(spread))
-
-# %%
+show_seeds(
+    errors,
+    "burr-errors",
+    rf"""The error $|\log(\hat q / q)| / \gamma$ of a quantile $\hat q$ at four levels, in the worse
+    margin of {PAIRS}. It is read off the data themselves, or off a million rows from EV-GAN or a
+    plain GAN fitted to them.""",
+)
 medians = errors.median().unstack()
 assert (medians["99.9%", "EV-GAN"] < 0.4).all()
 assert (medians["99.999%", "EV-GAN"] < medians["99.999%", "GAN"]).all()
+book.quote(
+    evgan_error=span(medians["99.9%", "EV-GAN"]),
+    evgan_far=span(medians["99.999%", "EV-GAN"]),
+    gan_far=span(medians["99.999%", "GAN"]),
+)
 
 # %% [markdown]
-# For every $\gamma$, the median seed of EV-GAN scores under 0.4 at 99.9%. Much of that error is the
-# sample's own luck. Even Weissman's classical estimate, which extrapolates Hill's slope, misses:
+# At 99.9%, EV-GAN's median score is <data value="evgan_error">0.17 to 0.19</data> over the
+# three tails ({numref}`burr-errors`). Much of that error is the sample's own luck. Compare
+# Weissman's classical estimate, which takes the value below the $k$ largest, and extends it by a
+# power law with Hill's estimate of $\gamma$.
 
 # %%
 k = 312  # The top 1/32 of the sample, where EV-GAN's discriminator has its last knot.
@@ -140,67 +166,84 @@ for seed in range(1000):
     hill = bt.tail_index(data, method="hill", level=1 - k / 10_000)
     estimate = np.sort(data, axis=0)[-k - 1] * (k / 10) ** hill
     scores.append(abs(np.log(estimate / burr_quantile(0.999, 0.5, RHO))).max() / 0.5)
-print(f"Median score {np.median(scores):.2f}; above 0.4 in {np.mean(np.array(scores) > 0.4):.0%}")
+
+# %% tags=["remove-cell"]
+assert (medians["99.9%", "EV-GAN"] < 2 * np.median(scores)).all()
+book.quote(weissman=f"{np.median(scores):.2f}", unlucky=f"{np.mean(np.array(scores) > 0.4):.0%}")
 
 # %% [markdown]
-# Beyond the data, EV-GAN's error grows, as any extrapolation's does, but it stays below the plain
-# GAN's, which has met its ceiling. Two things give EV-GAN that reach: its form, which makes the
-# tail a power, and our second adversary, which keeps the power steady between the data's last
-# reliable quantile and the far tail.
+# On these 1,000 samples its median score is <data value="weissman">0.20</data>, and it scores
+# over 0.4 on <data value="unlucky">8%</data> of them.
+#
+# Beyond the data, EV-GAN's error grows, as any extrapolation's does: at 99.999% its medians are
+# <data value="evgan_far">0.37 to 0.60</data>. The plain GAN has met its ceiling, and scores
+# <data value="gan_far">1.96 to 3.04</data>. Two things give EV-GAN that reach: its form, which
+# makes the tail a power, and our second adversary, which keeps the power steady between the data's
+# last reliable quantile and the far tail.
 #
 # ## Do the extremes come together?
 #
 # Under the Gumbel copula, the chance that one margin passes its $u$-quantile when the other does is
-# $(1 - 2u + u^{2^{1/\mu}}) / (1 - u)$. With $\mu = 2$ it is 0.59 at both levels below, and
-# Kendall's tau is 0.5.
+# $(1 - 2u + u^{2^{1/\mu}}) / (1 - u)$. With $\mu = 2$, this *joint exceedance* is 0.59 both at 99%
+# and at 99.9%, and $\tau = 0.5$. {numref}`burr-dependence` has the generators' values.
 
-# %%
+# %% tags=["hide-input"]
+TAU, JOINT = r"Kendall's $\tau$", ["Joint exceedance, 99%", "Joint exceedance, 99.9%"]
 dependence = by_case(
     lambda rows, _: [
         measures.kendall_tau(rows[:50_000]),
         *(measures.joint_exceedance(rows, u) for u in (0.99, 0.999)),
     ],
     "dependence",
-    ["Kendall's tau", "Both pass 99%", "Both pass 99.9%"],
+    [TAU, *JOINT],
 )
-medians = dependence.median().unstack()
-assert (abs(medians["Kendall's tau"] - 0.5) < 0.03).all(axis=None)
-assert (abs(medians["Both pass 99%", "EV-GAN"] - 0.59) < 0.1).all()
-assert (medians["Both pass 99.9%", "EV-GAN"] < 0.59).all()
-book.trained(dependence.agg(spread))
+show_seeds(
+    dependence,
+    "burr-dependence",
+    rf"""The dependence in {PAIRS}, and in EV-GAN and a plain GAN fitted to them. The true $\tau$ is
+    0.5. Joint exceedance, the chance that one margin passes a quantile when the other does, is
+    truly 0.59 at both levels.""",
+)
+typical = dependence.median().unstack()
+near, far = (typical[level, "EV-GAN"] for level in JOINT)
+assert (abs(typical[TAU] - 0.5) < 0.03).all(axis=None)
+assert (abs(near - 0.59) < 0.1).all()
+assert (far < 0.59 - 0.1).all()
+assert (typical[JOINT[1], "GAN"][[0.5, 0.9]] < far[[0.5, 0.9]]).all()
+book.quote(joint_near=span(near), joint_far=span(far))
+book.claim(
+    "allouche2022",
+    "Section 1: EV-GAN reproduces the dependence in the tails",
+    published="In words",
+    ours=f"Joint exceedance {span(near)} at 99% and {span(far)} at 99.9%, for a true 0.59",
+    verdict="differs",
+    why="It holds at 99%. Further out, each margin's extremes need its own noise coordinate.",
+)
 
 # %% [markdown]
-# Both generators find Kendall's tau, but the plain GAN loses the joint extremes of the heavier
-# tails. EV-GAN's are right at the 99% point, and too rare at 99.9%. This is a limit of
-# its form. Column $m$ is unbounded only through its own coordinate $Z_m$, and the coordinates
+# Both generators find $\tau$, but the plain GAN loses the joint extremes of the heavier tails.
+# EV-GAN's are right at 99%, with medians of <data value="joint_near">0.59 to 0.61</data>, and
+# too rare at 99.9%: <data value="joint_far">0.25 to 0.27</data>. This is a limit of its form.
+# Column $m$ is unbounded only through its own coordinate of the noise, $Z_m$, and the coordinates
 # are independent, so far enough out its extremes come one at a time. **Do not read joint
 # probabilities from it beyond the range of the data.**
 #
-# (measured-accuracy)=
 # ## Every case of the study
 #
-# The study also tries other copulas, other $\rho$, fewer rows and the six indices. Each row below
-# is five fits, with seeds 1000 to 1004, on which no setting was chosen. Each Burr fit has its own
-# sample, and each generator draws a million rows.
-#
-# - **Error** is the score above at 99.9%, as a median and the worst. For the six indices it is the
-#   mean gap between the data's slopes and the generator's, over 1,000 samples of 548 days.
-# - **Gaps** are the worst differences from the data's distribution functions and Kendall's tau.
-# - **Joint exceedance** is the chance that a column passes its 99% point (95% for the indices) when
-#   another does. It and the time of a fit, on one thread, are medians.
-
+# The study also tries other copulas, other $\rho$, one margin, fewer rows and the
+# {doc}`six indices <six_indices>` ({numref}`burr-every-case`). No setting was chosen on its seeds.
+# Each Burr fit has its own sample, and each generator draws a million rows.
 
 # %% tags=["hide-input"]
-def summary(fits):
-    paired = fits["joint"].notna().all()
-    joint = f"{fits['joint'].median():.2f} ({fits['joint_in_data'].median():.2f})"
-    return {
-        "Error (worst)": f"{fits['error'].median():.3f} ({fits['error'].max():.3f})",
-        "Cdf gap": f"{fits['cdf_gap'].max():.3f}",
-        "Tau gap": f"{fits['tau_gap'].max():.3f}" if paired else "",
-        "Joint exceedance (data's)": joint if paired else "",
-        "CPU seconds": f"{fits['cpu_seconds'].median():.0f}",
-    }
+every_case = study.groupby(["model", "case"]).agg(
+    error=("error", "median"),
+    worst_error=("error", "max"),
+    cdf_gap=("cdf_gap", "max"),
+    tau_gap=("tau_gap", "max"),
+    joint=("joint", "median"),
+    joint_in_data=("joint_in_data", "median"),
+    cpu_seconds=("cpu_seconds", "median"),
+)
 
 
 def typeset(case):
@@ -208,23 +251,44 @@ def typeset(case):
     return "$" + values.replace("[", "(").replace("]", ")") + "$" if "gamma" in case else case
 
 
-every_case = {
-    (model.upper(), typeset(case)): summary(fits)
-    for (case, model), fits in study.groupby(level=[0, 1])
-}
+def summary(fits):
+    (model, case), paired = fits.Index, np.isfinite(fits.joint)
+    joint = f"{fits.joint:.2f} ({fits.joint_in_data:.2f})"
+    return {
+        "Model": model.upper(),
+        r"$\gamma, \rho, \mu$": typeset(case),
+        "Error (worst)": f"{fits.error:.3f} ({fits.worst_error:.3f})",
+        "Gap in $F$": f"{fits.cdf_gap:.3f}",
+        r"Gap in $\tau$": f"{fits.tau_gap:.3f}" if paired else "",
+        "Joint exceedance (data's)": joint if paired else "",
+        "CPU seconds": f"{fits.cpu_seconds:.1f}",
+    }
+
+
 assert (study.groupby(level=[0, 1]).size() == 5).all()
 assert study["source"].nunique() == 1
 assert (study.xs("ev-gan", level="model")["largest_over_data"] > 1).all()
-hardest = study.xs("ev-gan", level="model").groupby("case")["error"].median().nlargest(2)
+hardest = every_case.loc["ev-gan", "error"].nlargest(2)
 assert hardest.index.str.contains(r"n 2000|rho \[-0\.5").all()
-book.trained(pd.DataFrame(every_case).T.sort_index().rename_axis(["Model", r"$\gamma, \rho, \mu$"]))
 last = study.iloc[-1]
-book.trained(f"Measured on a {last['device']}, with torch {last['versions']['torch']}.")
+book.trained(
+    pd.DataFrame(map(summary, every_case.itertuples())).set_index("Model"),
+    name="burr-every-case",
+    caption=rf"""Five fits of EV-GAN or a plain GAN to each of several Burr laws (10,000 rows unless
+    $n$ is given), and to six stock indices. The error, as a median and the worst, is
+    $|\log(\hat q / q)| / \gamma$ of the 99.9% quantile; for the indices, the mean gap to the data's
+    tail indices. Gaps are the worst differences from the data's distribution functions $F$ and
+    Kendall's $\tau$. Joint exceedance is the chance that a column passes its 99% point (95% for the
+    indices) when another does. It and the time of a fit are medians. Times are for one thread of a
+    {last["device"]}, with torch {last["versions"]["torch"]}.""",
+    data=every_case.reset_index(),
+    seed=SEEDS,
+    study="extremes_accuracy",
+)
 
 # %% [markdown]
-# Samples have 10,000 rows unless $n$ is given. Every EV-GAN went beyond the largest observation in
-# every column. Its two worst cases are a power law that sets in late, and a small sample.
-# The paper's own scores are in {doc}`paper`.
+# Every EV-GAN went beyond the largest observation in every column. Its two worst cases are a power
+# law that sets in late, and a small sample. The paper's own scores are in {doc}`paper`.
 #
 # ## Exercises
 #
@@ -244,7 +308,7 @@ book.trained(f"Measured on a {last['device']}, with torch {last['versions']['tor
 # a tail that may be light.
 # ```
 
-# %% tags=["hide-cell"]
+# %% tags=["remove-cell"]
 ends = np.array([0.03001, 0.02999])
 for rho, expected in [(-0.5, 1.21), (-1, 1.03)]:
     (slope,) = np.diff(np.log(burr_quantile(1 - ends, 1, rho))) / np.diff(-np.log(ends))

@@ -168,7 +168,7 @@ book.figure(
 
 # %% [markdown]
 # Both generators reproduce the bulk and the dependence ({numref}`first-scatter`), and the slopes
-# ({numref}`first-log-qq`). Nothing so far separates them.
+# ({numref}`first-log-qq`). Only the upper edges of their bands hint at a difference.
 #
 # ## Beyond the data
 #

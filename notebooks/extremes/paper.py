@@ -116,7 +116,7 @@ def cells(table, score):
 def rounded(value, digits=2):
     if np.isnan(value):
         return "\N{EN DASH}"
-    return np.format_float_positional(value, digits, unique=False, fractional=False).rstrip(".")
+    return f"{value:#.{digits}g}".rstrip(".") if round(value) < 10**digits else f"{value:.0f}"
 
 
 def span(values):
@@ -180,7 +180,7 @@ for ax, (gamma, cases) in zip(axes, tails.groupby(level=0), strict=True):
         ax.semilogx(values, np.full(len(values), row), "o", color=colour, ms=4, alpha=0.6, mew=0)
         ax.plot(values.fillna(UNPRINTED).median(), row, "|", color=colour, ms=13, mew=1.5)
         if values.isna().any():
-            ax.plot(UNPRINTED, row, ">", color=colour, ms=6)
+            ax.plot(1.4 * UNPRINTED, row, ">", color=colour, ms=6)
     ax.axvline(cases["True law, mean"].median(), color=style.GREY, lw=0.8, zorder=0)
     ax.set(title=rf"$\gamma = {gamma}$", xlabel=r"100 $\times$ MSLE(0.99)")
 axes[0].set_yticks(range(len(COLUMNS)), COLUMNS)
@@ -221,6 +221,8 @@ assert relative["EV-GAN, unselected"].between(0.8, 1.2).all()
 assert (relative["True law, best"] < 1 / 3).all()
 assert (medians["GAN, picked"] < medians["GAN, published"]).all()
 assert (medians["EV-GAN, picked"] < medians["GAN, picked"])[["0.5", "0.9"]].all()
+lead = {kind: medians[f"GAN, {kind}"] / medians[f"EV-GAN, {kind}"] for kind in KINDS[:2]}
+assert (lead["picked"] < lead["published"]).all()
 assert 1.5 < ake_against_paper < 3
 assert typical["EV-GAN, unselected"] / typical["True law, mean"] < 2.3
 assert 0.8 < typical["EV-GAN, picked"] / typical["GAN, picked"] < 1.25
@@ -244,20 +246,20 @@ book.quote(
 #   <data value="against_paper">0.69 to 1.2</data> times the published ones.
 # - **They are better than the truth's.** Two samples from one law differ, so a perfect generator
 #   does not score zero. The published medians are only
-#   <data value="paper_over_truth">0.37 to 0.8</data> times what it would score. Picking explains
-#   how: the best of 200 true samples scores <data value="best_over_mean">0.11 to 0.26</data> times
-#   their mean.
+#   <data value="paper_over_truth">0.37 to 0.80</data> times what it would score. Picking
+#   explains how: the best of 200 true samples scores
+#   <data value="best_over_mean">0.11 to 0.26</data> times their mean.
 # - **Unselected, our EV-GAN scores about what the true law does:**
-#   <data value="unselected">0.86 to 1.0</data> times as much. This score cannot ask for more, and a
-#   lower one only shows that the training sample's luck was copied.
-# - **The published gap between the models mostly closes.** Our plain GAN beats the published one.
-#   EV-GAN stays ahead on the two heavier tails, but wins only <data value="wins">22</data> of the 27
-#   cases, against all of them in the paper. The models part beyond the data ({doc}`burr`), where
-#   the MSLE does not look.
+#   <data value="unselected">0.86 to 1.0</data> times as much. This score cannot ask for more,
+#   and a lower one only shows that the training sample's luck was copied.
+# - **The published gap between the models narrows.** Our plain GAN beats the published one. EV-GAN
+#   stays ahead on the two heavier tails, and wins <data value="wins">22</data> of the 27 cases,
+#   against all of them in the paper. The models part beyond the data ({doc}`burr`), where the MSLE
+#   does not look.
 # - **On the dependence we fall short of the paper.** Our picked EV-GAN's median AKE is
 #   <data value="ake_against_paper">2.4</data> times the published one, and unselected it is
-#   <data value="ake_over_truth">1.9</data> times the true law's. Our two models are about level.
-#   Kendall's rank correlation $\tau$ does not show the shortfall: all our values are within
+#   <data value="ake_over_truth">1.9</data> times the true law's. Our two models are about
+#   level. Kendall's rank correlation $\tau$ does not show the shortfall: all our values are within
 #   <data value="tau_error">0.019</data> of the true $1 - 1/\mu$.
 #
 # ## Figure 5: one case, trained here
@@ -324,8 +326,8 @@ book.quote(gan_slopes=both["GAN"])
 
 # %% [markdown]
 # In the paper the data's slopes are 0.83, EV-GAN's 0.74 and 0.71, and the plain GAN's 0.13 and
-# 0.12. Our plain GAN reaches <data value="gan_slopes">0.89 and 0.86</data>. It climbs in steps, since
-# its few steep units are straight.
+# 0.12. Our plain GAN reaches <data value="gan_slopes">0.89 and 0.86</data>. It climbs in steps,
+# since its few steep units are straight.
 #
 # ## Table 2: up to 128 columns
 #
@@ -362,8 +364,8 @@ book.quote(ahead=span(ahead), ake_few=span(excess[[4, 8]]), ake_many=span(excess
 
 # %% [markdown]
 # - **Our margins hold up better than the published ones.** From $D = 4$ to 128, even our unselected
-#   EV-GAN has an MSLE <data value="ahead">1.7 to 22</data> times smaller than the published one. Our
-#   plain GAN does not break down either.
+#   EV-GAN has an MSLE <data value="ahead">1.7 to 22</data> times smaller than the published
+#   one. Our plain GAN does not break down either.
 # - **The dependence fails as in the paper.** Up to $D = 8$, EV-GAN's unselected AKE is
 #   <data value="ake_few">1.0 to 1.4</data> times the true law's. From $D = 32$ it is
 #   <data value="ake_many">16 to 24</data> times as large, and about what the paper reports. Its
@@ -425,6 +427,7 @@ picked, redrawn = (behind.loc[LEVELS, f"EV-GAN, {kind}"] for kind in ("picked", 
 ratios = (by_seed.max() / by_seed.min()).xs(3).groupby("column").max()
 assert (by_seed.size().xs(3) == 3).all()
 assert (real["GAN, unselected"] < real["EV-GAN, unselected"]).mean() > 0.5
+assert (real["GAN, picked"] < real["GAN, published"]).mean() > 0.8
 assert redrawn.max() < 1.2
 assert picked.max() > 3 * redrawn.max()
 assert (behind.loc["AKE", "EV-GAN, picked"] > 1).all()
@@ -439,9 +442,9 @@ book.quote(
 
 # %% [markdown]
 # - **The score depends more on the draws tried than on the model.** Picked on one draw of noise,
-#   our EV-GAN's MSLE is <data value="real_picked">0.37 to 18</data> times the published one. With the
-#   noise redrawn it is <data value="real_redrawn">0.22 to 1.1</data> times. Between seeds, one score
-#   varies by a factor of up to <data value="seed_factor">4.4</data>.
+#   our EV-GAN's MSLE is <data value="real_picked">0.37 to 18</data> times the published one.
+#   With the noise redrawn it is <data value="real_redrawn">0.22 to 1.1</data> times. Between
+#   seeds, one score varies by a factor of up to <data value="seed_factor">4.4</data>.
 # - **On the AKE we are behind again.** Our picked EV-GAN scores
 #   <data value="real_ake">1.4 to 4.0</data> times the paper's.
 # - **Our plain GAN is no worse than EV-GAN here.** Of the 15 scores, it beats the published plain
@@ -532,12 +535,12 @@ def claim(statement, published, ours, holds, otherwise, note=""):
     book.claim("allouche2022", statement, published=published, ours=ours, verdict=verdict, why=why)
 
 
-def claim_of_wins(statement, frame):
+def claim_of_wins(statement, frame, otherwise):
     """A score that the paper does not print is a loss."""
     frame = frame.fillna(np.inf)
     theirs, ours = ((frame[f"EV-GAN, {kind}"] < frame[f"GAN, {kind}"]).sum() for kind in KINDS[:2])
     counts = (f"{count} of {len(frame)}" for count in (theirs, ours))
-    claim(statement, *counts, ours >= theirs, BETTER_GAN)
+    claim(statement, *counts, ours >= theirs, otherwise)
 
 
 def listed(values):
@@ -555,7 +558,7 @@ claim(
     OTHER_TRAINING,
     f"Both are the best of 200. The true law averages {listed(medians['True law, mean'])}.",
 )
-claim_of_wins("Table 1: EV-GAN beats the plain GAN on the tail error", tails)
+claim_of_wins("Table 1: EV-GAN beats the plain GAN on the tail error", tails, BETTER_GAN)
 claim(
     "Table 1: EV-GAN's dependence error, AKE, on Burr pairs",
     f"Median {rounded(typical['EV-GAN, published'])}",
@@ -566,6 +569,7 @@ claim(
 claim_of_wins(
     r"Table 1: EV-GAN beats the plain GAN on the dependence error for $\gamma$ = 0.5 and 0.9",
     dependence.loc[["0.5", "0.9"]],
+    "Our EV-GAN is worse than the paper's here, and level with our plain GAN.",
 )
 their_error, our_error = (tau_errors.filter(like=kind).max() for kind in KINDS[:2])
 claim(
@@ -600,7 +604,9 @@ book.claim(
     verdict="improved",
     why=f"Lower in {(gains > 1).sum()} of {len(gains)}, by a median of {gains.median():.1f} times.",
 )
-claim_of_wins("Table 2: EV-GAN beats the plain GAN on the tail errors, up to 128 columns", margins)
+claim_of_wins(
+    "Table 2: EV-GAN beats the plain GAN on the tail errors, up to 128 columns", margins, BETTER_GAN
+)
 claim(
     "Section 4.2: the plain GAN's tails fail beyond about 8 columns",
     "Tail errors over 48",
@@ -646,4 +652,8 @@ claim(
     behind.loc["AKE", "EV-GAN, picked"].max() < 1.5,
     f"Ours are worse. {OTHER_TRAINING}",
 )
-claim_of_wins("Table 3: EV-GAN beats the plain GAN on every score for stock indices", real)
+claim_of_wins(
+    "Table 3: EV-GAN beats the plain GAN on every score for stock indices",
+    real,
+    "Our plain GAN is mostly better than the paper's, and our EV-GAN often worse.",
+)

@@ -142,13 +142,13 @@ assert (abs(estimates[r"$\rho$, ours"] - np.median(exponential)) < 0.02).all()
 book.quote(exponential=f"${low:.2f}$ to ${high:.2f}$")
 
 # %% [markdown]
-# Of these 200 samples, 90% give <data value="exponential">$-0.73$ to $-0.71$</data>, much as the indices
-# do. So the estimates do not tell whether the indices meet the condition $\rho < -1$ of
+# Of these 200 samples, 90% give <data value="exponential">$-0.73$ to $-0.71$</data>, much as
+# the indices do. So the estimates do not tell whether the indices meet the condition $\rho < -1$ of
 # {doc}`the paper's theorem <tail_index_function>`.
 #
 # ## Each pair
 #
-# Kendall's function $\lambda(v)$, which {doc}`the last chapter <paper>` defines, is 0 for two
+# Kendall's function $\lambda(v)$, which {doc}`the previous chapter <paper>` defines, is 0 for two
 # columns that move as one, and $v \log v$ for independent ones. Each pair in
 # {numref}`paper-indices-pairs` keeps the days on which neither index rose.
 
@@ -239,8 +239,8 @@ book.quote(gan_steepness=f"{steepness['GAN']:.0%}", evgan_steepness=f"{steepness
 # {ref}`a training that looks at the tail <training-departures>`, ours average
 # <data value="gan_steepness">85%</data> of the data's slope, and EV-GAN's
 # <data value="evgan_steepness">101%</data>. Luck alone moves the slope of so small a sample by
-# <data value="six_indices.deviation">0.04 to 0.06</data> ({numref}`six-fragility`), so neither the
-# paper's figure nor ours ranks two good generators.
+# <data value="six_indices.deviation">0.04 to 0.06</data> ({numref}`six-fragility`), so neither
+# the paper's figure nor ours ranks two good generators.
 #
 # ## The generators' dependence
 #
@@ -278,8 +278,9 @@ book.quote(gap_on_ake=f"{gaps['AKE'].max():.3f}", gap_on_msle=f"{gaps['MSLE(0.95
 
 # %% [markdown]
 # In the paper, a checkpoint picked for its tails has visibly the wrong dependence. Here both
-# generators stay within <data value="gap_on_msle">0.077</data> of the data's curve when picked for
-# their tails, and within <data value="gap_on_ake">0.075</data> when picked for their dependence.
+# generators stay within <data value="gap_on_msle">0.077</data> of the data's curve when picked
+# for their tails, and within <data value="gap_on_ake">0.075</data> when picked for their
+# dependence.
 #
 # ## Exercises
 #
@@ -288,16 +289,16 @@ book.quote(gap_on_ake=f"{gaps['AKE'].max():.3f}", gap_on_msle=f"{gaps['MSLE(0.95
 #
 # ```{dropdown} Solution
 # No. They run from <data value="fewer">$-0.56$ to $-0.41$</data>, and then from
-# <data value="fewest">$-0.54$ to $-0.16$</data>. The published values belong to the choice of sample
-# fraction more than to the markets.
+# <data value="fewest">$-0.54$ to $-0.16$</data>. The published values belong to the choice of
+# sample fraction more than to the markets.
 # ```
 #
 # **2.** Pair each day's Nasdaq return with the *next* day's Nikkei return. Does Kendall's rank
 # correlation $\tau$ of the joint losses rise?
 #
 # ```{dropdown} Solution
-# Yes, from <data value="same_day">0.14</data> to <data value="next_day">0.23</data>. Tokyo answers
-# New York a day later, so same-day returns understate the dependence.
+# Yes, from <data value="same_day">0.14</data> to <data value="next_day">0.23</data>. Tokyo
+# answers New York a day later, so same-day returns understate the dependence.
 # ```
 
 # %% tags=["remove-cell"]
@@ -352,7 +353,7 @@ on_ake, on_msle = gaps["AKE", "EV-GAN"], gaps["MSLE(0.95)", "EV-GAN"]
 matters = on_msle > 1.5 * on_ake
 book.claim(
     "allouche2022",
-    "Figure 9: a checkpoint picked for its tails has worse dependence than one picked for that",
+    "Figure 9: picking the checkpoint by its tail score costs accuracy in the dependence",
     published="A figure",
     ours=f"EV-GAN's largest gap in Kendall's function: {on_msle:.3f} against {on_ake:.3f}",
     verdict="reproduced" if matters else "differs",

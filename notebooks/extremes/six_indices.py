@@ -138,12 +138,12 @@ book.quote(
 )
 
 # %% [markdown]
-# The first digit is barely known: the deviations are <data value="deviation">0.04 to 0.06</data>.
-# The six intervals overlap, so the table does not rank the markets. Hill's estimate is lower for
-# <data value="hill_lower">5</data> of the 6. And HSI goes from the lightest tail to the heaviest
-# with the calendar, because the paper's rule drops its crash of
-# <data value="crash">5 June 1989</data>. The talk's point survives all this: the published GAN's
-# slopes are below every interval.
+# The first digit is barely known: the deviations are
+# <data value="deviation">0.04 to 0.06</data>. The six intervals overlap, so the table does not
+# rank the markets. Hill's estimate is lower for <data value="hill_lower">5</data> of the 6. And
+# HSI goes from the lightest tail to the heaviest with the calendar, because the paper's rule drops
+# its crash of <data value="crash">5 June 1989</data>. The talk's point survives all this: the
+# published GAN's slopes are below every interval.
 #
 # ## The generators
 #
@@ -288,9 +288,9 @@ book.quote(
 )
 
 # %% [markdown]
-# Our EV-GAN's slopes are <data value="evgan_gap">0.014</data> from the data's, on average. But our
-# plain GAN's are close too, at <data value="gan_gap">0.027</data>, and **here we differ from the
-# talk**.
+# Our EV-GAN's slopes are <data value="evgan_gap">0.014</data> from the data's, on average. But
+# our plain GAN's are close too, at <data value="gan_gap">0.027</data>, and **here we differ
+# from the talk**.
 #
 # The published slopes come from one generated sample each, so their gaps, 0.068 for EV-GAN and
 # 0.160 for the plain GAN, include that sample's luck. The fair comparison is with a single one of
@@ -400,8 +400,8 @@ book.quote(gan_reach=reach["GAN"], evgan_reach=reach["EV-GAN"])
 # %% [markdown]
 # So the talk's conclusion stands, on other evidence. In 500 histories, the plain GAN's largest loss
 # is <data value="gan_reach">1.2 to 1.3</data> times the record, and EV-GAN's
-# <data value="evgan_reach">4.8 to 8.7</data> times. Whether EV-GAN goes there at the right rate is
-# a question for {doc}`burr`. Its very largest draws extrapolate the sample five-hundredfold, and
+# <data value="evgan_reach">4.8 to 8.7</data> times. Whether EV-GAN goes there at the right rate
+# is a question for {doc}`burr`. Its very largest draws extrapolate the sample five-hundredfold, and
 # are not forecasts.
 #
 # ## The days after October 2020
@@ -474,8 +474,8 @@ book.quote(later_p=f"{in_the_tail.min():.2f} to {in_the_tail.max():.2f}")
 # ```{dropdown} Solution
 # If two sets of points at the same positions have slopes that differ by $\delta$, their mean
 # squared gap is at least $\delta^2$ times the variance of the positions. Averaged over the indices,
-# that is <data value="bound">0.019</data>. So if figure 8 shows the model of table 3, the score is
-# 0.04467, not 0.004467: the factor is 100, as in the paper's other tables.
+# that is <data value="bound">0.019</data>. So if figure 8 shows the model of table 3, the score
+# is 0.04467, not 0.004467: the factor is 100, as in the paper's other tables.
 # ```
 #
 # **2.** Take the slope at `level=0.9` and at `level=0.98`. Does the order of the indices survive?

@@ -1,27 +1,28 @@
 # %% [markdown]
 # # The tail-index function, and how fast a network learns it
 #
-# No network approximates a heavy tail's quantile function uniformly ({doc}`theory`). What should it
-# approximate instead, and how many units does that take? This chapter follows section 2 of
-# {cite:t}`allouche2022`, redraws its figures 3 and 4, and measures the rate in its theorem. Nothing
-# here is trained or random.
+# **What should a network approximate in place of a heavy tail's quantile function, and how many
+# units does that take?** No network approximates that function uniformly ({doc}`theory`). This
+# chapter follows section 2 of {cite:t}`allouche2022`, redraws its figures 3 and 4, and measures the
+# rate in its theorem. Nothing here is trained or random.
 #
 # ## A bounded function that holds the tail
 #
-# Let $q$ be the quantile function of $X$ given $X \ge 1$. Its logarithm grows like
-# $-\gamma \log(1 - u)$, so divide by something that grows as fast:
+# Let $X$ have tail index $\gamma$, and let $q$ be its quantile function given $X \ge 1$. Then
+# $\log q(u)$ grows like $-\gamma \log(1 - u)$, so divide it by something that grows as fast:
 #
 # $$
-# f(u) = -\frac{\log q(u)}{\log \varphi(u)}, \qquad \varphi(u) = \frac{1 - u^2}{2}, \qquad
-# q(u) = \varphi(u)^{-f(u)} .
+# f^{\mathrm{TIF}}(u) = -\frac{\log q(u)}{\log\left((1 - u^2) / 2\right)}, \qquad \text{so that}
+# \qquad q(u) = \left(\frac{1 - u^2}{2}\right)^{-f^{\mathrm{TIF}}(u)} .
 # $$
 #
-# This *tail-index function* is continuous on $[0, 1]$, with $f(0) = 0$ and $f(1) = \gamma$, so
+# This *tail-index function* (TIF) is continuous on $[0, 1]$, and runs from 0 to $\gamma$, so
 # universal approximation applies to it. Dividing by $\log(1 - u)$ would serve at 1, but that
 # vanishes at 0.
 #
-# For a Burr law, $q(u) = (2 (1 - u)^\rho - 1)^{-\gamma / \rho}$. We compute in $v = 1 - u$, which
-# keeps its digits in the far tail, and let sympy take the derivatives.
+# For a Burr law with second-order parameter $\rho$, $q(u) = (2 (1 - u)^\rho - 1)^{-\gamma / \rho}$.
+# {numref}`tif-burr` draws its TIF. We compute in $v = 1 - u$, which keeps its digits in the far
+# tail, and let sympy take the derivatives.
 
 # %% tags=["setup", "remove-cell"]
 # Installs the library where it is missing, as on Colab.
@@ -48,12 +49,12 @@ import sympy as sp
 import torch
 from scipy.integrate import trapezoid
 
-from bulktail import book
+from bulktail import book, style
+from bulktail.book.rounding import scientific
 from bulktail.extremes.corrections import corrections
 from bulktail.extremes.simulated import burr_quantile
-from bulktail.style import BLACK, BLUE, GREY, use_style
 
-use_style()
+style.use_style()
 
 v, gamma, rho = sp.symbols("v gamma rho")
 u = 1 - v
@@ -74,59 +75,67 @@ assert np.isclose(
 )
 
 # %% tags=["hide-input"]
-RHOS = (-1, -1.5, -3)
+RHOS, DASHES = (-1, -1.5, -3), ("-", "--", "-.")
+ORDERED = plt.colormaps["viridis"]([0.05, 0.45, 0.75])
 survival = np.r_[np.linspace(0.9999, 0.01, 400), np.geomspace(0.01, 1e-12, 200)]
 last = np.geomspace(1e-3, 4e-6, 200)
 fig, axes = plt.subplots(1, 3, figsize=(7.5, 2.7))
-for each in RHOS:
-    axes[0].plot(1 - survival, evaluate(tif, survival, 0.5, each), label=rf"$\rho = {each}$")
-    axes[2].plot(1 - last, evaluate(tif, last, 0.5, each, derivative=1))
-for each, style in zip((0.5, 1, 2), ("-", "--", ":"), strict=True):
-    curve = evaluate(tif, survival, each, -1)
-    axes[1].plot(1 - survival, curve, style, color=BLUE, label=rf"$\gamma = {each}$")
-axes[0].set(title=r"(a) $\gamma = 0.5$", xlabel="$u$", ylabel="$f(u)$")
-axes[1].set(title=r"(b) $\rho = -1$", xlabel="$u$", ylabel="$f(u)$", ylim=(-0.1, 3.4))
-axes[2].set(title="(c) Slopes of (a)", xlabel="$u$", ylabel="$f'(u)$", xticks=[0.999, 0.9995, 1])
+for each, index, colour, dashes in zip(RHOS, (0.5, 1, 2), ORDERED, DASHES, strict=True):
+    look, label = {"color": colour, "ls": dashes}, rf"$\rho = {each}$"
+    axes[0].plot(1 - survival, evaluate(tif, survival, 0.5, each), label=label, **look)
+    axes[1].plot(1 - survival, evaluate(tif, survival, index), label=rf"$\gamma = {index}$", **look)
+    axes[2].plot(1 - last, evaluate(tif, last, 0.5, each, derivative=1), label=label, **look)
+TIF = r"$f^{\mathrm{TIF}}(u)$"
+axes[0].set(title=r"(a) $\gamma = 0.5$", xlabel="$u$", ylabel=TIF)
+axes[1].set(title=r"(b) $\rho = -1$", xlabel="$u$", ylabel=TIF, ylim=(-0.1, 3.4))
+axes[2].set(title="(c) End of (a)", xlabel="$u$", ylabel="slope", xticks=[0.999, 0.9995, 1])
 axes[0].legend()
 axes[1].legend(loc="upper left", labelspacing=0.2)
 book.figure(
     fig,
     "tif-burr",
-    caption=r"""The paper's figure 3: tail-index functions of Burr laws. Each is bounded and ends at
-    $\gamma$, but it arrives there vertically.""",
+    caption=r"""Tail-index functions of Burr laws with tail index $\gamma$ and second-order
+    parameter $\rho$ (a, b), and the slopes near $u = 1$ of those in the first panel (c). Each
+    function is bounded and ends at $\gamma$, but it arrives there vertically.""",
     alt="Curves rise from zero, level off, and hook downwards at u = 1. In the third panel their "
     "slopes plunge below minus 100.",
+    source="Figure 3 of {cite:t}`allouche2022`",
+    seed="none",
 )
 
 # %% [markdown]
 # ## The correction
 #
 # The hook at 1 is the trouble. Far out, $\log q(u) \approx -\gamma \log(1 - u) - \beta$ for some
-# constant $\beta$. With $L = \log(1 - u)$, then, $f(u) \approx \gamma + \beta / L$. That reaches
-# $\gamma$ only logarithmically, with an infinite slope, and straight pieces follow it badly.
+# constant $\beta$. With $L = \log(1 - u)$, then, $f^{\mathrm{TIF}}(u) \approx \gamma + \beta / L$.
+# That reaches $\gamma$ only logarithmically, with an infinite slope. A network of rectified linear
+# units (ReLU) is made of straight pieces, which follow it badly.
 #
-# But the hook has the same shape for every law. Expanding $f'$ at 1 gives four terms that spoil its
-# smoothness: multiples of $1 / ((1 - u) L^2)$, $1 / L$, $1 / L^2$ and $1 / L^3$. The functions
-# $e_3$ to $e_6$ are their integrals, switched off near 0 by $g = 5u^4 - 4u^5$. Two polynomials take
-# away the value at 1 and the slope at 0. With $\ell = \operatorname{Ei}(L)$,
+# But the hook has the same shape for every law. Expanding the slope at 1 gives four terms that
+# spoil its smoothness: multiples of $1 / ((1 - u) L^2)$, $1 / L$, $1 / L^2$ and $1 / L^3$. The
+# functions $e_3$ to $e_6$ are their integrals, switched off near 0 by $g = 5u^4 - 4u^5$. Two
+# polynomials take away the value at 1 and the slope at 0. With the logarithmic integral
+# $\mathrm{li} = \int_0^{1 - u} dx / \log x$,
 #
 # $$
 # \begin{aligned}
-# e_1 &= g, & e_2 &= u (1 - u)^2, & e_3 &= g / L, \\
-# e_4 &= -g \ell, & e_5 &= g \left(\frac{1 - u}{L} - \ell\right), &
-# e_6 &= \frac{g}{2} \left(\frac{1 - u}{L} + \frac{1 - u}{L^2} - \ell\right).
+# e_1 &= g, & e_2 &= u (1 - u)^2, \\
+# e_3 &= g / L, & e_4 &= -g \, \mathrm{li}, \\
+# e_5 &= g \left(\frac{1 - u}{L} - \mathrm{li}\right), &
+# e_6 &= \frac{g}{2} \left(\frac{1 - u}{L} + \frac{1 - u}{L^2} - \mathrm{li}\right).
 # \end{aligned}
 # $$
 #
-# The *corrected* tail-index function is $f - \sum_j \kappa_j e_j$, where
+# The *corrected* tail-index function is $f^{\mathrm{TIF}} - \sum_j \kappa_j e_j$. If $a$ is the
+# slope of $f^{\mathrm{TIF}}$ at 0, the coefficients are
 #
 # $$
-# \kappa = \left(\gamma, \; f'(0), \; \beta, \; -\frac{\gamma}{2}, \; \frac{\gamma - \beta}{2}, \;
+# \kappa = \left(\gamma, \; a, \; \beta, \; -\frac{\gamma}{2}, \; \frac{\gamma - \beta}{2}, \;
 # \beta\right) .
 # $$
 #
-# A Burr law has $\beta = \gamma \log 2 / \rho$ and $f'(0) = 2 \gamma / \log 2$. EV-GAN, which does
-# not know the law, learns the six coefficients with its network.
+# A Burr law has $\beta = \gamma \log 2 / \rho$ and $a = 2 \gamma / \log 2$. The paper's generator,
+# EV-GAN, does not know the law, and learns the six coefficients with its network.
 
 # %%
 L, g = sp.log(v), u**4 * (5 - 4 * u)
@@ -145,8 +154,8 @@ fig, axes = plt.subplots(3, 3, figsize=(7.5, 5), sharex=True, sharey="row")
 for order, name in enumerate(["corrected function", "first derivative", "second derivative"]):
     curves = evaluate(ctif, survival, 0.5, np.c_[list(RHOS)], order)
     for column, (ax, curve) in enumerate(zip(axes[order], curves, strict=True)):
-        ax.axhline(0, color=GREY, lw=0.6)
-        ax.plot(1 - survival, curve, color=f"C{column}")
+        ax.axhline(0, color=style.GREY, lw=0.6)
+        ax.plot(1 - survival, curve, color=ORDERED[column], label=f"rho = {RHOS[column]}")
     axes[order, 0].set_ylabel(name)
 for column, letter in enumerate("abc"):
     axes[0, column].set_title(rf"({letter}) $\rho = {RHOS[column]}$")
@@ -154,31 +163,36 @@ for column, letter in enumerate("abc"):
 book.figure(
     fig,
     "tif-corrected",
-    caption=r"""The paper's figure 4: the corrected tail-index function of Burr laws with
-    $\gamma = 0.5$, and its first two derivatives. The correction leaves a low, smooth hump.""",
+    caption=r"""The corrected tail-index function of Burr laws with tail index $\gamma = 0.5$ and
+    three second-order parameters $\rho$, above its first two derivatives. The correction leaves a
+    low, smooth hump.""",
     alt="In three columns a low hump and its derivative vanish at both ends. The second derivative "
     "runs off the chart at u = 1 in the first two, and ends near 7 in the third.",
+    source="Figure 4 of {cite:t}`allouche2022`",
+    seed="none",
 )
 
 # %% [markdown]
-# The hook is gone. The roughest term left at 1 is of order $(1 - u)^{-\rho} / L$. So the slope ends
-# at 0 when $\rho < -1$, and the second derivative has a finite limit when $\rho < -2$. The paper's
-# equation 18 gives that limit as $20 \gamma - 2 f'(0)$. We check both with 1,000 digits, at
-# $1 - u = 10^{-300}$, since some terms fade only as fast as $1 / L$.
+# The hook is gone ({numref}`tif-corrected`). The roughest term left at 1 is of order
+# $(1 - u)^{-\rho} / L$. So the slope ends at 0 when $\rho \le -1$, and the second derivative has a
+# finite limit when $\rho < -2$. The paper's equation 18 gives that limit as $20 \gamma - 2 a$.
+# {numref}`tif-ends` checks both with 1,000 digits, at $1 - u = 10^{-300}$, since some terms fade
+# only as fast as $1 / L$.
 #
 # Our panel (a) differs from the paper's, where the slope at $\rho = -1$ does not vanish at the
-# ends. With the coefficients above it does, though at 1 only as fast as $1 / L$.
+# ends. With these coefficients it does, though at 1 only as fast as $1 / L$.
 
 
 # %%
-def at_the_end(second_order, derivative):
-    exact = ctif.subs({gamma: sp.Rational(1, 2), rho: sp.nsimplify(second_order)})
+def precisely(expression, survival, second_order, derivative=0):
+    exact = expression.subs({gamma: sp.Rational(1, 2), rho: sp.nsimplify(second_order)})
     in_u = (-1) ** derivative * exact.diff(v, derivative)
-    return float(in_u.subs(v, sp.Float("1e-300", 1000)).evalf(1000))
+    return float(in_u.subs(v, survival).evalf(1000))
 
 
+END = sp.Float("1e-300", 1000)
 ends = pd.DataFrame(
-    [[at_the_end(each, order) for order in (1, 2)] for each in RHOS],
+    [[precisely(ctif, END, each, order) for order in (1, 2)] for each in RHOS],
     pd.Index(RHOS, name=r"$\rho$"),
     ["First derivative", "Second derivative"],
 )
@@ -186,22 +200,36 @@ limit = 20 * 0.5 - 2 / np.log(2)
 assert (ends["First derivative"].abs() < 0.002).all()
 assert (ends["Second derivative"].iloc[:2].abs() > 1e20).all()
 assert np.isclose(ends.loc[-3, "Second derivative"], limit, rtol=1e-3)
-book.table(ends, ".3g")
-print(f"Equation 18: {limit:.3g}")
+
+# %% tags=["hide-input"]
+book.table(
+    ends.map(lambda x: f"${x:.3f}$" if 1 < x < 10 else scientific(x)).rename(
+        lambda each: f"${each:g}$"
+    ),
+    name="tif-ends",
+    caption=rf"""Derivatives at $u = 1 - 10^{{-300}}$ of the corrected tail-index function of Burr
+    laws with tail index 0.5 and second-order parameter $\rho$. For $\rho < -2$, the published limit
+    of the second derivative is {limit:.3f}.""",
+    data=ends,
+    source="Equations 15 and 18 of {cite:t}`allouche2022`",
+    seed="none",
+)
 
 # %% [markdown]
 # ## The rate in $K$
 #
-# The paper's theorem 4 and corollary 5, which write $J$ for the talk's $K$, say:
+# The paper's theorem 4 and corollary 5 write $J$ for the number of units, our $K$. In short:
 #
 # > Under a second-order condition with $\rho < -1$, some network of $K$ ReLU units is within
-# > $C K^{-\tau}$ of the corrected function on all of $[0, 1]$. Here $\tau = 2$ if $\rho < -2$, and
-# > otherwise $\tau$ is any number below $-\rho$. If $\gamma < 1$, the Wasserstein-1 error
-# > $W_1 = \int_0^1 |q(u) - \tilde q(u)| \, du$ of the generated law falls at the same rate.
+# > $C K^{-r}$ of the corrected function on all of $[0, 1]$, for a constant $C$. The rate $r$ is 2
+# > if $\rho < -2$, and otherwise any number below $-\rho$. If $\gamma < 1$, the Wasserstein-1
+# > error $W_1 = \int_0^1 |q(u) - \tilde q(u)| \, du$ of the generated quantile function $\tilde q$
+# > falls at the same rate.
 #
 # The theorem says that a network exists, not that training finds it. So we build one: a unit at
 # each of $0, 1/K, \dots, (K-1)/K$, weighted so that the network passes through its target at
 # these points and at 1. That network is the broken line which `np.interp` evaluates.
+# {numref}`tif-rate` shows its errors.
 
 # %%
 UNITS = 2 ** np.arange(2, 17)
@@ -229,32 +257,40 @@ uncorrected = errors(tif, 0.5, -1.5)
 # %% tags=["hide-input"]
 fig, axes = plt.subplots(1, 2, figsize=(7.5, 3.8))
 for ax, measure in zip(axes, uncorrected, strict=True):
-    ax.loglog(uncorrected[measure], "s-", ms=3, color=BLACK, label=r"Uncorrected, $\rho = -1.5$")
-    for each, rate in RATES.items():
-        measured = corrected[each][measure]
-        (line,) = ax.loglog(measured, "o-", ms=3, lw=1.2, label=rf"$\rho = {each}$")
+    label = r"Uncorrected, $\rho = -1.5$"
+    ax.loglog(uncorrected[measure], "x-", ms=4, lw=1.2, color=style.VERMILION, label=label)
+    colours = plt.colormaps["viridis"]([0, 0.3, 0.55, 0.8])
+    for (each, rate), colour, marker in zip(RATES.items(), colours, "os^v", strict=True):
+        measured, label = corrected[each][measure], rf"$\rho = {each}$"
+        ax.loglog(measured, marker=marker, ms=3, lw=1.2, color=colour, label=label)
         if rate:
             shape = UNITS ** -float(rate)
-            ax.loglog(UNITS, (measured / shape).max() * shape, "--", lw=0.9, color=line.get_color())
-    ax.set(xlabel="hidden units, $K$", title=measure)
+            bound = (measured / shape).max() * shape
+            ax.loglog(UNITS, bound, "--", lw=0.9, color=colour, label=f"_Bound, {label}")
+            ax.text(1.3 * UNITS[-1], bound[-1], f"$K^{{-{rate}}}$", va="center", color=colour)
+    ax.set(xlabel="hidden units, $K$", ylabel=measure, xlim=(3, 5e5))
 fig.legend(*axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=5)
 book.figure(
     fig,
     "tif-rate",
-    caption=r"""The error of a ReLU network with evenly spaced kinks, on Burr laws with
-    $\gamma = 0.5$: the worst error in the tail-index function, and the Wasserstein-1 error of the
-    generated law. Each dashed line is the lowest bound that falls at the theorem's rate.""",
+    caption=r"""The error of a ReLU network with $K$ evenly spaced kinks, on Burr laws with tail
+    index 0.5 and second-order parameter $\rho$: the worst error in the tail-index function (left),
+    and the Wasserstein-1 error of the generated law (right). All but one curve use EV-GAN's
+    correction. Each dashed line is the lowest bound that falls at the published rate. The curves
+    for $\rho = -3$ and $-1.5$ nearly coincide.""",
     alt="On log axes the corrected errors fall steeply, on or below their dashed lines. The "
     "uncorrected worst error is almost flat.",
+    source="Theorem 4 and corollary 5 of {cite:t}`allouche2022`",
+    seed="none",
 )
 
 # %% [markdown]
-# The table gives the measured $\tau$, as the slope between two sizes of network. The last column
-# goes to sizes that no computer holds. It needs only the two pieces next to $u = 1$, where the
-# function bends most, and takes the error in their middles with 60 digits.
+# {numref}`tif-rates` gives the measured $r$, as the slope between two sizes of network. Its last
+# column goes to sizes that no computer holds. It needs only the two pieces next to $u = 1$, where
+# the function bends most, and takes the error in their middles with 60 digits.
 
 
-# %%
+# %% tags=["hide-input"]
 def exponent(error, low, high):
     return float(mpmath.log(error(low) / error(high)) / mpmath.log(high / low))
 
@@ -285,13 +321,26 @@ assert rates.iloc[2, 3] < 1.2
 assert (rates.iloc[:3, [0, 1, 2]] > 1.85).all(axis=None)
 np.testing.assert_allclose(rates.iloc[-1, :2], 1 - 0.5, atol=0.02)
 assert corrected[-1.5].loc[16, "Worst error"] < uncorrected.loc[65536, "Worst error"]
+excess = abs(rates.iloc[:3, -1] - promised).max()
 rates.insert(0, "Theorem", [*map(str, promised), "none", "none"])
-book.table(rates, ".2f")
+book.table(
+    rates.rename_axis("Burr law"),
+    ".2f",
+    name="tif-rates",
+    caption=r"""The rate $r$ at which the error of a ReLU network falls, as $K^{-r}$, between two
+    numbers of units $K$, beside the published theorem's. The laws are Burr, with tail index 0.5 and
+    second-order parameter $\rho$. $W_1$ is the Wasserstein-1 error of the generated law, and
+    "worst" the largest error in the tail-index function.""",
+    source="Theorem 4 and corollary 5 of {cite:t}`allouche2022`",
+    seed="none",
+)
+book.quote(rate_gap=f"{excess:.2f}", dip=f"{rates.iloc[2, 4]:.2f}")
 
 # %% [markdown]
 # - **The theorem's rate is the true one for these networks, in the end.** The last column is within
-#   0.04 of it; the excess is the factor $1 / L$. The approach need not be steady: at $\rho = -1.2$
-#   the slope dips below 1.2 where the error at $u = 1$ takes over from the rest.
+#   <data value="rate_gap">0.04</data> of it; the excess is the factor $1 / L$. The approach
+#   need not be steady: at $\rho = -1.2$ the rate dips to <data value="dip">1.13</data> where
+#   the error at $u = 1$ takes over from the rest.
 # - **Up to hundreds of units, the rate is about 2** for every $\rho < -1$ here. The error is then
 #   that of an ordinary smooth curve, and what is left of the hook is too small to matter.
 # - **The correction does the work.** Without it the worst error falls like $1 / \log K$, and $W_1$
@@ -304,24 +353,97 @@ book.table(rates, ".2f")
 #
 # ## Exercises
 #
-# **1.** For a Pareto law, $q(u) = (1 - u)^{-\gamma}$. Find $\beta$ and $f'(0)$. Does its tail-index
+# **1.** For a Pareto law, $q(u) = (1 - u)^{-\gamma}$. Find $\beta$ and $a$. Does its tail-index
 # function have the hook?
 #
 # ```{dropdown} Solution
-# Here $\log q = -\gamma L$ exactly, so $\beta = 0$, and $f = \gamma L / (L + \log\frac{1 + u}{2})$
-# has $f'(0) = \gamma / \log 2$. The hook $\beta / L$ is absent. It comes from the constant in front
-# of the power, so a change of the data's unit creates one.
+# Here $\log q = -\gamma L$ exactly, so $\beta = 0$. The function is
+# $\gamma L / (L + \log\frac{1 + u}{2})$, whose slope at 0 is $a = \gamma / \log 2$. The hook
+# $\beta / L$ is absent. It comes from the constant in front of the power, so a change of the data's
+# unit can create one.
 # ```
 #
 # **2.** Without the correction, why does $W_1$ fall like $K^{-(1 - \gamma)}$?
 #
 # ```{dropdown} Solution
 # On the last piece, $1 - u < 1/K$, the exponent is off by about $\beta / \log K$. It multiplies
-# $-\log \varphi \approx \log K$, so the quantile is off by a factor that does not shrink with $K$.
-# That piece holds $\int_0^{1/K} v^{-\gamma} \, dv \propto K^{-(1 - \gamma)}$ of the mean.
+# $-\log((1 - u^2) / 2) \approx \log K$, so the quantile is off by a factor that does not shrink
+# with $K$. That piece holds $\int_0^{1/K} v^{-\gamma} \, dv \propto K^{-(1 - \gamma)}$ of the mean.
 # ```
 
-# %% tags=["hide-cell"]
+# %% tags=["remove-cell"]
 of_pareto = -gamma * L / growth
 assert np.isclose(evaluate(of_pareto, 1.0, derivative=1), 0.5 / np.log(2))
 assert abs(evaluate(of_pareto, 1e-12, derivative=1)) < 0.02
+
+# %% tags=["remove-cell"]
+at_one, steepness = precisely(tif, END, -1), evaluate(tif, 1e-12, derivative=1)
+assert evaluate(tif, 1.0) == 0
+assert abs(at_one - 0.5) < 1e-3
+assert steepness < -1e6
+book.claim(
+    "allouche2022",
+    r"""Proposition 1 and figure 3 (slide 18 of the talk): the tail-index function is bounded and
+    tends to $\gamma$, with an unbounded slope""",
+    published=r"Limit $\gamma = 0.5$",
+    ours=f"{at_one:.4f} at $1 - 10^{{-300}}$; slope {scientific(steepness)} at $1 - 10^{{-12}}$",
+    verdict="reproduced",
+)
+
+START = 1 - sp.Float("1e-30", 1000)
+at_ends = {
+    each: max(abs(precisely(ctif, at, each, order)) for at in (START, END) for order in (0, 1))
+    for each in RHOS
+}
+assert max(at_ends[-1.5], at_ends[-3]) < 1e-20
+assert at_ends[-1] < 0.002
+book.claim(
+    "allouche2022",
+    r"Equations 14 and 15: for $\rho < -1$, the corrected function and its slope vanish at 0 and 1",
+    published="0",
+    ours=f"At most {scientific(max(at_ends[-1.5], at_ends[-3]))} next to the ends",
+    verdict="reproduced",
+)
+book.claim(
+    "allouche2022",
+    r"Figure 4 (a): for $\rho = -1$, the corrected function's slope does not vanish at the ends",
+    published="Not 0",
+    ours=f"At most {scientific(at_ends[-1])} next to the ends",
+    verdict="differs",
+    why=r"With the paper's own coefficients it vanishes, at 1 as slowly as $1 / \log(1 - u)$.",
+)
+
+# Equation 17, for a Burr law.
+at_zero = float((gamma * (10 + 2 * rho) / sp.log(2) - 5 * beta).subs({gamma: 0.5, rho: -3}))
+bends = precisely(ctif, START, -3, 2), ends.loc[-3, "Second derivative"]
+np.testing.assert_allclose(bends, [at_zero, limit], rtol=1e-3)
+book.claim(
+    "allouche2022",
+    "Equations 17 and 18: the corrected function's second derivative at 0 and at 1",
+    published=rf"{at_zero:.3f} and {limit:.3f}, for $\gamma = 0.5$ and $\rho = -3$",
+    ours=f"{bends[0]:.3f} and {bends[1]:.3f}",
+    verdict="reproduced",
+)
+
+
+def listed(values):
+    return ", ".join(f"{value:.2f}" for value in values)
+
+
+theorem = rf"Rates {listed(promised)} for $\rho = -3, -1.5, -1.2$"
+book.claim(
+    "allouche2022",
+    "Theorem 4 (slide 19 of the talk): the worst error falls as a power of the number of units",
+    published=theorem,
+    ours=listed(rates.iloc[:3, -1]),
+    verdict="reproduced",
+)
+w1_rates = rates["$W_1$, 4,096 to 65,536"].iloc[:3]
+assert (w1_rates > np.array(promised) - 0.04).all()
+book.claim(
+    "allouche2022",
+    "Corollary 5: the Wasserstein-1 error falls at least at the rate of theorem 4",
+    published=theorem,
+    ours=f"{listed(w1_rates)}, from 4,096 to 65,536 units",
+    verdict="reproduced",
+)

@@ -477,7 +477,7 @@ book.figure(
 #
 # The argument also shows the ways out. Make the noise heavy-tailed, or let the map grow faster than
 # any such network, by transforming the data or the network's output. The extreme-value GAN (EV-GAN)
-# transforms the output, and {doc}`tail_index_function` shows how.
+# transforms the output, and {doc}`tail_index_function` shows how. {doc}`remedies` tries the others.
 #
 # ## Exercises
 #
@@ -493,9 +493,10 @@ book.figure(
 # at one in a million?
 #
 # ```{dropdown} Solution
-# The network gives <data value="ceiling">7.8</data> for a true 13.8. That is too low by a factor of
-# <data value="light_short">1.8</data>, against <data value="uniform_short">22</data> for the Pareto
-# law. A light tail's quantiles grow so slowly that a ceiling costs little.
+# The network gives <data value="ceiling">7.8</data> for a true 13.8. That is too low by a
+# factor of <data value="light_short">1.8</data>, against
+# <data value="uniform_short">22</data> for the Pareto law. A light tail's quantiles grow so
+# slowly that a ceiling costs little.
 # ```
 
 # %% tags=["remove-cell"]
@@ -553,4 +554,13 @@ book.claim(
     published="An argument",
     ours=f"Fitted to a tail index of 0.5, its slope falls to {far_slope:.2f} by $10^{{-16}}$",
     verdict="reproduced",
+)
+book.claim(
+    "palacios_talk",
+    """Slides 3, 18 and 22: the handbook's chapter has other remedies, for auto-encoders and
+    diffusion models too""",
+    published="No numbers",
+    ours="{doc}`Our own versions </notebooks/extremes/remedies>` are tested",
+    verdict="source not available",
+    why="The talk only names them, and we could not read the chapter.",
 )
