@@ -96,6 +96,7 @@ pairs = burr_sample(10_000, 0.5, (-1, -2), 2, seed=0)
 gumbel = both_models(pairs, 500_000, family_set=pv.families.parametric)
 curves = {"gumbel": {name: together(rows, rarities) for name, rows in gumbel.items()}}
 
+# %% tags=["hide-input"]
 error = curves["gumbel"]["Default generator"][1, 4] / exact[1, 4] - 1
 assert abs(error) < 0.2
 gaps = {name: abs(curve - exact)[:, -1].max() for name, curve in curves["gumbel"].items()}
@@ -103,7 +104,8 @@ assert gaps["Vine"] < gaps["Default generator"]
 book.quote(gumbel_error=f"{abs(error):.0%}")
 
 # %% [markdown]
-# At the 99% points, the generator's answer is off by <data value="gumbel_error">7%</data>.
+# In the upper tail at $p = 0.01$, the generator's answer is off by
+# <data value="gumbel_error">7%</data>.
 #
 # Real data have no exact answer, so there we compare with the data themselves: twenty years of
 # daily log returns of the S&P 500 and the NASDAQ.
@@ -114,6 +116,8 @@ returns = bt.log_returns(closes).to_numpy()
 stocks = both_models(returns, 200_000, family_set=pv.families.parametric)
 curves["stocks"] = {name: together(rows, rarities) for name, rows in stocks.items()}
 seen = together(returns, rarities[:6])
+
+# %% tags=["hide-input"]
 assert abs(curves["stocks"]["Default generator"][:, :3] - seen[:, :3]).max() < 0.06
 assert curves["stocks"]["Vine"][0, 3] > seen[0, 3] + 0.1
 book.quote(
@@ -122,7 +126,6 @@ book.quote(
     crash_vine=f"{curves['stocks']['Vine'][0, 3]:.0%}",
 )
 
-# %% tags=["hide-input"]
 fig, axes = plt.subplots(2, 2, figsize=(7.5, 5), sharex=True, sharey=True)
 numbers = {}
 for tail, side in enumerate(["lower", "upper"]):

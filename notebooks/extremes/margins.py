@@ -116,6 +116,7 @@ book.figure(
     seed=0,
 )
 spreads = {key: np.sqrt(np.mean(np.log(ratio[:, -1]) ** 2)) for key, ratio in ratios.items()}
+assert all(spreads[name, ours] < spreads[name, pot] for name in laws)
 assert all(spreads[name, ours] < spreads[name, pot] / 2 for name in ("Fréchet 3", "Exponential"))
 assert all(np.median(ratios["Student 5", method][:, -1]) < 0.9 for method in looks)
 

@@ -201,7 +201,8 @@ for ax, models in zip(axes.flat, panels, strict=True):
     ax.legend(loc="upper left", fontsize=8, handlelength=1.6, borderaxespad=0.1)
 axes[0, 0].set(ylim=(0.4, 1.6), xticks=[10, 100, 1000, 10_000])
 fig.supxlabel("rarity: one row in", fontsize=9.5)
-fig.supylabel("generated quantile / true quantile", fontsize=9.5)
+for ax in axes[:, 0]:
+    ax.set_ylabel("generated / true quantile")
 book.figure(
     fig,
     "remedies-quantiles",
@@ -337,16 +338,16 @@ light = factor[["energy-gan", "vae", "diffusion"]]
 assert powers.max() < ceilings.min() < light.min()
 
 overshoots = np.stack(study.loc[("Student 4", "pareto-gan"), "log_ratios"])[:, -1]
-assert (overshoots > 0).mean() > 0.8
+assert (overshoots > 0).all()
 tail_gan = typical.xs("tail-gan", level="model")["quantile"]
-assert (tail_gan > 0.6 * typical.xs("energy-gan", level="model")["quantile"][tail_gan.index]).all()
+assert (tail_gan > 0.75 * typical.xs("energy-gan", level="model")["quantile"][tail_gan.index]).all()
 
 joint = typical.loc[["Burr 0.3", "Burr 0.8"], "joint"].unstack()
 one_draw = joint[["pareto-gan", "extreme-vae"]].max(axis=None)
-assert one_draw < joint["ev-gan"].min()
+assert one_draw < joint["ev-gan"].min() / 2
 portfolio = typical["portfolio"].dropna().unstack()
 best = portfolio.drop(columns=["data", "true law"]).min(axis=1) / portfolio["data"]
-assert best.min() > 0.7
+assert best.min() > 0.8
 book.quote(
     power_factor=f"{powers.max():.2f}",
     light_factor=f"{light.min():.1f}",
@@ -354,7 +355,7 @@ book.quote(
     overshoot=f"{np.expm1(np.median(overshoots)):.0%}",
     one_draw_joint=f"{one_draw:.2f}",
     ev_gan_joint=f"{joint['ev-gan'].min():.2f}",
-    best_portfolio=f"{best.min():.1f}",
+    best_portfolio=f"{best.min():.2f}",
 )
 
 # %% [markdown]
@@ -378,8 +379,8 @@ book.quote(
 # - **Right margins do not give right joint extremes.** On both Burr laws, EV-GAN's joint error is
 #   at least <data value="ev_gan_joint">0.28</data>. In Pareto GAN and the extreme VAE one large
 #   draw lifts every column, and theirs is at most <data value="one_draw_joint">0.05</data>.
-# - **Within the data, use the data.** At 95%, no model's portfolio error is below
-#   <data value="best_portfolio">1.0</data> times that of the training rows themselves.
+# - **Within the data, use the data.** At 95%, the best model's portfolio error is still
+#   <data value="best_portfolio">1.00</data> times that of the training rows themselves.
 
 # %% [markdown]
 # ## Exercises
