@@ -11,7 +11,7 @@ from types import SimpleNamespace as Context
 import pytest
 import yaml
 
-from book.pipeline.commands import ARCHIVE, SITE
+from book.pipeline.commands import ARCHIVE, PDF, SITE
 
 REPOSITORY = Path(__file__).parents[2]
 WORKFLOW = yaml.safe_load((REPOSITORY / ".github/workflows/book.yml").read_text(encoding="utf-8"))
@@ -85,7 +85,7 @@ def test_only_a_checked_main_is_deployed_and_only_a_checked_tag_released(job, up
 def test_what_is_published_is_what_make_wrote():
     assert step("check", "upload-pages-artifact")["with"]["path"] == SITE.as_posix()
     files = step("check", "upload-artifact")["with"]["path"].split()
-    assert files == [ARCHIVE.as_posix(), "_build/bulk-and-tail.pdf"]
+    assert files == [ARCHIVE.as_posix(), PDF.as_posix()]
     assert all(Path(file).name in step("release", "gh release")["run"] for file in files)
     assert events_of(step("check", "make archive")) == ["tag"]
     assert step("check", "checkout")["with"]["fetch-depth"] == 0
