@@ -1,1 +1,1 @@
-"""The free network above four dimensions: units narrowed to points, and spread evenly."""
+"""The free network above four dimensions: its units are points, driven by very even noise."""

@@ -3,7 +3,6 @@
 import math
 from bisect import bisect_left
 from collections.abc import Sequence
-from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -35,21 +34,23 @@ def packed(x: Tensor) -> tuple[Tensor, Tensor]:
     scale = offsets.abs().amax(1, keepdim=True) / 32_000**2 + 1e-300
     # Roots leave a law with a heavy tail enough codes for its middle.
     scaled = offsets.div_(scale).float()
-    return scaled.abs().sqrt_().copysign_(scaled).round_().short(), torch.stack([centre, scale])[
-        ..., 0
-    ]
+    codes = scaled.abs().sqrt_().copysign_(scaled).round_().short()
+    return codes, torch.cat([centre, scale], 1).T
 
 
 class Knots:
-    """`codes` (times, 2 runs, d, n) and their `frames` are those of `packed`."""
+    """`codes` (times, 2 runs, d, n) and their `frames` are those of `packed`.
 
-    def __init__(self, times: np.ndarray, codes: Tensor, frames: Tensor) -> None:
-        self.times, self.codes, self.frames = times, codes, frames
+    A start that `has_atoms`, or that is nearly a point, is unlike the laws that follow it, and the
+    `first` knot to be interpolated is then the next.
+    """
+
+    def __init__(self, times: np.ndarray, codes: Tensor, frames: Tensor, has_atoms: bool) -> None:
+        self.times, self.codes, self.frames, self.has_atoms = times, codes, frames, has_atoms
         self.axes: list[Direction] = [tuple(row) for row in np.eye(codes.shape[2]).tolist()]
         self._profiles: dict[tuple[int, Direction], Profile] = {}
-        self.move = lru_cache(2_048)(self._move)
-        # A start that is a point, or nearly so, is unlike the laws that follow it.
-        stretch = max(self.move(0, axis)[2] for axis in self.axes)
+        self._moves: dict[tuple[int, Direction], tuple[float, float, float]] = {}
+        stretch = 50 if has_atoms else max(self._move(0, axis)[2] for axis in self.axes)
         self.first = int(times[1] <= FIRST_VOUCHED * times[-1] and stretch > 1)
         # A law is smooth in the log of its age, which counts from when it would have been a point.
         self._age = min(times[1] / np.expm1(np.clip(2 * stretch, 1e-9, 50)), times[-1])
@@ -77,7 +78,7 @@ class Knots:
         nodes = np.log(self.times[knots] + self._age)
         now = np.log(time + self._age)
         own = np.array([math.prod((now - b) / (a - b) for b in nodes if b != a) for a in nodes])
-        medians, shifts, stretches = np.transpose([self.move(j, direction) for j in knots[:-1]])
+        medians, shifts, stretches = np.transpose([self._move(j, direction) for j in knots[:-1]])
         centres, logs = np.r_[0, shifts.cumsum()], np.r_[0, stretches.cumsum()]
         centres += medians[k - 1 - low] - centres[k - 1 - low]
         gains = np.exp(own @ logs - logs)
@@ -90,12 +91,10 @@ class Knots:
         """Points `x`, by default the edges of the nearest knot's bins, and the mass below them."""
         parts = []
         for knot, share, gain, offset in self.terms(time, direction, count):
-            edges, below, _ = self._profiles.get((knot, direction)) or self._profile(
-                knot, direction
-            )
+            edges, below, _ = self._profile(knot, direction)
             parts.append((share, gain * edges + offset, below))
         x = max(parts, key=lambda part: part[0])[1] if x is None else x
-        return x, np.sum([share * np.interp(x, *part) for share, *part in parts], axis=0)
+        return x, np.sum([share * np.interp(x, at, of) for share, at, of in parts], axis=0)
 
     def errors(self, directions: Sequence[Direction]) -> tuple[float, float]:
         """The worst L1 errors along `directions`: of one run at a knot, and of interpolation."""
@@ -113,8 +112,9 @@ class Knots:
         return float(np.max(at_knots)), float(np.max(between))
 
     def _profile(self, knot: int, direction: Direction) -> Profile:
-        profile = smoothed(self.values(knot, [direction])[0])
-        if direction in self.axes:
+        profile = self._profiles.get((knot, direction))
+        profile = profile or smoothed(self.values(knot, [direction])[0])
+        if direction in self.axes:  # any other is seldom asked for twice
             self._profiles[knot, direction] = profile
         return profile
 
@@ -123,8 +123,13 @@ class Knots:
 
         Medians over the paths overlook the few that jump.
         """
+        if move := self._moves.get((knot, direction)):
+            return move
         x = np.stack([self.values(k, [direction], _WATCHED).ravel() for k in (knot, knot + 1)])
         before, after = np.abs(x[:, 1:] - x[:, :-1]) + 1e-100
         series = x[0, 1:], (x[1] - x[0])[1:], after / before
         median, shift, stretch = (np.partition(s, len(s) // 2)[len(s) // 2] for s in series)
-        return median, shift, np.log(stretch)
+        move = median, shift, np.log(stretch)
+        if (knot, direction) in self._profiles:
+            self._moves[knot, direction] = move
+        return move

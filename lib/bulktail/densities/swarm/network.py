@@ -145,11 +145,14 @@ class SwarmNetwork:
         return latest
 
     def arrays(self) -> dict[str, np.ndarray]:
-        codes, frames = (
-            part.contiguous().numpy() for part in (self.knots.codes, self.knots.frames)
-        )
-        return {"times": self.knots.times, "codes": codes, "frames": frames}
+        return {
+            "times": self.knots.times,
+            "codes": self.knots.codes.contiguous().numpy(),
+            "frames": self.knots.frames.numpy(),
+            "has_atoms": np.array([int(self.knots.has_atoms)]),
+        }
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> "SwarmNetwork":
-        return cls(Knots(arrays["times"], *(torch.tensor(arrays[k]) for k in ("codes", "frames"))))
+        codes, frames = torch.tensor(arrays["codes"]), torch.tensor(arrays["frames"])
+        return cls(Knots(arrays["times"], codes, frames, bool(arrays["has_atoms"][0])))

@@ -75,11 +75,11 @@ def _trained(
 
     with ThreadPoolExecutor(torch.get_num_threads()) as threads:
         list(threads.map(train, range(2), rng.spawn(2)))
-    knots, runaways = Knots(times, codes, frames), float(lost.sum(0).max())
+    knots, runaways = Knots(times, codes, frames, plan.starts_at_a_point), float(lost.sum(0).max())
     directions = {*knots.axes, *(tuple(k.tolist()) for k in keys[-1].flatten(0, 1) if k.any())}
     noise, between = knots.errors(sorted(directions))
     error = float(np.nan_to_num(math.hypot(noise, between) + runaways, nan=np.inf))
-    check = SwarmNetwork(Knots(times, codes[..., : size // 4], frames))
+    check = SwarmNetwork(Knots(times, codes[..., : size // 4], frames, knots.has_atoms))
     fit = Fit(SwarmNetwork(knots), check, error, "marginal L1", noise=min(error / 2, 0.25))
     return fit, between + runaways
 

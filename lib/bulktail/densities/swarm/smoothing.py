@@ -57,10 +57,8 @@ def smoothed(values: Tensor) -> Profile:
 def _core(ordered: np.ndarray) -> tuple[float, float]:
     """The centre and the size of a law's middle half, or of its spike if it has one."""
     n = len(ordered)
-    middle, spans = (
-        ordered[3 * n // 4] - ordered[n // 4],
-        ordered[n // 25 :] - ordered[: -(n // 25)],
-    )
+    middle = ordered[3 * n // 4] - ordered[n // 4]
+    spans = ordered[n // 25 :] - ordered[: -(n // 25)]
     if 25 * spans.min() < middle:
         return float(ordered[spans.argmin() + n // 50]), float(_SPIKE * spans.min())
     return float(ordered[n // 2]), float(2 * middle)
