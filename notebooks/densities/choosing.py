@@ -1,9 +1,10 @@
 # %% [markdown]
 # # Pdf or chf? Network, grid or Monte Carlo?
 #
-# **Given an SDE and a question about it, which tool should you reach for?** This chapter sets
-# the default network against the truth on many equations, and says when another tool is better.
-# The runs are long, so they are stored: `make full ONLY=densities` repeats them.
+# **Given a stochastic differential equation (SDE) and a question about it, which tool should you
+# reach for?** This chapter sets the default network against the truth on many equations, and says
+# when another tool is better. The runs are long, so they are stored: `make full ONLY=densities`
+# repeats them.
 #
 # ## Which equation?
 #

@@ -9,9 +9,11 @@
 # has a displacement $X_i$ and a velocity $V_i$:
 #
 # $$
-# dX_i = V_i\,dt, \qquad
-# dV_i = \Big[-X_i - X_i^3 - \tfrac12 V_i + \kappa \sum_{j = i \pm 1} (X_j - X_i)\Big] dt
+# \begin{aligned}
+# dX_i &= V_i\,dt, \\
+# dV_i &= \Big[-X_i - X_i^3 - \tfrac12 V_i + \kappa \sum_{j = i \pm 1} (X_j - X_i)\Big] dt
 #        + \sqrt{\pi}\,dB_i .
+# \end{aligned}
 # $$
 #
 # A lattice with 30 units an axis has 810,000 units in four dimensions and $6 \times 10^{14}$ in
@@ -122,8 +124,8 @@ book.figure(
 
 # %% [markdown]
 # The stiffening spring squares the law off ({numref}`dimensions-marginals`). The network follows
-# that, and a Gaussian cannot. It puts its own joint $L^1$ error at
-# <data value="estimate">0.013</data>.
+# that, and a Gaussian cannot. The law's own estimate of its joint $L^1$ error is
+# <data value="estimate">0.01</data>.
 #
 # ## Measured against the truth
 #
@@ -161,7 +163,7 @@ study = pd.DataFrame(
         "Worst error": max(run["errors"]),
         "`law.error`": run["estimate"],
         "Gaussian": max(run["gaussian_errors"]),
-        "$10^6$ paths": run.get("kernel_error", np.nan),
+        "Kernel": run.get("kernel_error", np.nan),
         "CPU seconds": run["cpu_seconds"],
     }
     for run in runs
@@ -178,9 +180,9 @@ book.table(
     caption="""The free network on coupled Duffing oscillators. Errors are in $L^1$: of the joint
     density in four dimensions, and of the worst marginal in ten. The worst error is over seven
     times from 0.01 to 1, and `law.error` is the network's own estimate of it. "Gaussian" is the
-    error of the normal law with the network's mean and covariance. "$10^6$ paths" is that of a
-    kernel estimate at $t = 1$ alone, at the bandwidth that the truth shows to be the best of those
-    tried. The times are on one thread.""",
+    error of the normal law with the network's mean and covariance. "Kernel" is that of a kernel
+    estimate from a million paths, at $t = 1$ alone and at the best of the bandwidths tried, which
+    was chosen with the truth in hand. The times are on one thread.""",
     data=study,
     **stored,
 )
@@ -193,7 +195,7 @@ seeds = study.groupby("Case").size().min()
 book.quote(
     four_error=four_error,
     ten_error=f"{study.loc[~in_four, 'Worst error'].max():.4f}",
-    gain=f"{(study['$10^6$ paths'] / study['Worst error']).min():.1f}",
+    gain=f"{(study['Kernel'] / study['Worst error']).min():.1f}",
     least_ratio=f"{ratios.min():.2f}",
     most_ratio=f"{ratios.max():.2f}",
     pair_seconds=f"{seconds['Pair, 4-D']:.0f}",
@@ -213,8 +215,8 @@ book.claim(
 # %% [markdown]
 # We aim at an error of 0.02 in four dimensions and 0.01 in ten. The worst in
 # {numref}`dimensions-accuracy` are <data value="four_error">0.017</data> and
-# <data value="ten_error">0.0085</data>, with <data value="seeds">only one seed</data> for a
-# case. The network's own estimate is from <data value="least_ratio">0.85</data> to
+# <data value="ten_error">0.0085</data>, from <data value="seeds">only one seed</data> for
+# each case. The network's own estimate is from <data value="least_ratio">0.85</data> to
 # <data value="most_ratio">1.29</data> times the true error. Only the rotated case in ten
 # dimensions played no part in tuning the solver.
 

@@ -105,7 +105,7 @@ book.claim(
     "uy2020",
     "The Duffing oscillator's chf equation (poster, applications)",
     published=r"$\mathcal{Q}[\varphi] = 0$, as printed",
-    ours=f"The derived equation has {wrong} other signs",
+    ours=f"{wrong} signs differ in the derived equation",
     verdict="differs",
     why="An erratum, perhaps of our transcription: the printed noise term makes a chf grow.",
 )
@@ -161,7 +161,8 @@ by_chf = book.cached(bt.solve, sde, t_max=1.0, equation="chf")
 #
 # The first is a *spectral solver*, written for this oscillator alone: it splits each time step into
 # parts that are exact in Fourier space. The second is Monte Carlo, which is what the poster
-# compares with. The poster has four figures, which we call P1 to P4.
+# compares with. We call its four figures P1 (the density), P2 (a residual), P3 (the chf) and P4 (a
+# marginal).
 
 # %%
 times = [0.25, 0.5, 0.75, 1.0]
@@ -201,7 +202,7 @@ fig, axes = plt.subplots(2, 4, figsize=(7.5, 4.6), sharex=True, sharey=True)
 for (top, bottom), t, learnt, sampled, true in zip(axes.T, times, *densities.values(), strict=True):
     for ax, density in (top, learnt), (bottom, sampled):
         image = ax.pcolormesh(*bins, density.T, rasterized=True, **shades)
-        ax.contour(across, up, true.T, levels, colors=style.TRUTH, alpha=0.2, linewidths=3.5)
+        ax.contour(across, up, true.T, levels, colors=style.TRUTH, alpha=0.15, linewidths=2.8)
     top.contour(across, up, learnt.T, levels, colors=style.OURS, linewidths=0.9)
     top.set(title=f"$t = {t:g}$")
     bottom.set(xlabel="displacement $x_1$", xticks=[-2, 0, 2])
@@ -362,7 +363,8 @@ book.quote(
 #
 # ## Exercises
 #
-# **1.** Without deriving anything, show that the last sign in the printed chf equation is wrong.
+# **1.** Without deriving anything, show that the printed coefficient of $\varphi$ in
+# {numref}`duffing-errata` is wrong.
 #
 # ```{dropdown} Solution
 # That term comes from the noise alone, so drop the drift. The printed equation is then

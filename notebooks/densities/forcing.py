@@ -7,7 +7,7 @@
 #
 # ## Equal variance
 #
-# The oscillator of {doc}`duffing`, with displacement $X_1$ and velocity $X_2$, is driven by
+# {doc}`The Duffing oscillator <duffing>`, with displacement $X_1$ and velocity $X_2$, is driven by
 # $\sqrt{\pi}\,dB$, which has variance $\pi$ per unit of time. So has a compound Poisson process of
 # rate $\lambda$ with sizes $N(0, \pi/\lambda)$. Both are white, and a linear oscillator would have
 # the same covariance under either. They first differ in the fourth cumulant, which is
@@ -164,7 +164,7 @@ book.figure(
 # **1.** Show that $\mathbb{E}X_2^2 = \pi$ in the stationary state, under either load.
 #
 # ```{dropdown} Solution
-# Apply the generator of {doc}`equations` to the energy $H = x_2^2/2 + x_1^2/2 + x_1^4/4$. The
+# Apply {doc}`the generator <equations>` to the energy $H = x_2^2/2 + x_1^2/2 + x_1^4/4$. The
 # spring's terms cancel, and damping gives $-x_2^2/2$. The buzz adds $\pi/2$, and the blows add
 # $\lambda\,\mathbb{E}[x_2 Y + Y^2/2] = \pi/2$. In the stationary state the sum has mean 0.
 # ```

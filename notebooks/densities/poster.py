@@ -2,8 +2,9 @@
 # # The poster's own method
 #
 # **Does the method of {cite:t}`uy2020` reach the losses that they publish, and how accurate is a
-# network with such a loss?** Here their two networks for the oscillator of {doc}`duffing` are
-# trained with their layers on their boxes, and the poster's four figures, P1 to P4, are made again.
+# network with such a loss?** Here their two networks for {doc}`the Duffing oscillator <duffing>`
+# are trained with their layers on their boxes, and the poster's four figures, P1 to P4, are made
+# again.
 #
 # ## Two losses
 #
@@ -54,13 +55,15 @@ sde.v_equation()
 # for the initial law, the losses are
 #
 # $$
-# \mathcal L_v = \overline{\mathcal M[v]^2} + \overline{(v + \log f_0)^2}\big|_{t=0}, \qquad
-# \mathcal L_\varphi = \overline{|\mathcal Q[\varphi]|^2}
+# \begin{aligned}
+# \mathcal L_v &= \overline{\mathcal M[v]^2} + \overline{(v + \log f_0)^2}\big|_{t=0}, \\
+# \mathcal L_\varphi &= \overline{|\mathcal Q[\varphi]|^2}
 #   + \overline{|\varphi - \varphi_0|^2}\big|_{t=0} + \overline{|\varphi - 1|^2}\big|_{u=0} .
+# \end{aligned}
 # $$
 #
 # Their terms are called the *equation*, *initial* and *origin* terms. The library reads both
-# residuals from the equations that it derives. The symbols also show that $-X$ has the same law
+# residuals from the equations that it derives. They also show that $-X$ has the same law
 # as $X$, so the chf is real and one output is enough.
 
 # %%
@@ -138,8 +141,8 @@ book.quote(
 #
 # ## The density
 #
-# The poster compares with Monte Carlo. We add the spectral solver of {doc}`duffing`, which is
-# exact for our purposes.
+# The poster compares with Monte Carlo. We add the spectral solver of
+# {doc}`the last chapter <duffing>`, which is exact for our purposes.
 
 # %%
 times = [0.25, 0.5, 0.75, 1.0]
@@ -331,9 +334,9 @@ book.claim(
 
 # %% [markdown]
 # The two curves of {numref}`poster-marginal` differ by
-# <data value="apart">$2.0\times10^{-3}$</data> at most. The ripple in the chf network's comes
-# from cutting the inversion off at $|u_1| = 6$, and it takes that marginal slightly below zero in
-# the tails.
+# <data value="apart">$2.0\times10^{-3}$</data> at most. The ripple in the chf network's curve
+# comes from cutting the inversion off at $|u_1| = 6$, and it takes that marginal slightly below
+# zero in the tails.
 #
 # ## A small loss is not a small error
 
@@ -398,7 +401,7 @@ book.quote(slice_loss=scientific(loss), slice_seconds=f"{seconds:.1f}")
 # %% [markdown]
 # These 600 steps reach a loss of <data value="slice_loss">$8.1\times10^{-4}$</data> in
 # <data value="slice_seconds">1.8</data> CPU seconds. {numref}`poster-optimisers` has a longer
-# race between the two optimisers. The authors' own schedule is far longer still.
+# race against the authors' optimiser. Their own schedule is far longer still.
 
 # %% tags=["hide-input"]
 study = json.loads((results / "poster_optimisers.json").read_text())

@@ -72,7 +72,7 @@ sde.chf_equation()
 #
 # ## The network, on each equation
 #
-# The lattice network of {doc}`duffing` needs no series: in the density's equation it leaves the
+# {doc}`The lattice network <duffing>` needs no series: in the density's equation it leaves the
 # jump term as a mean over $Y$. We train it both ways, and invert the exact chf for the truth.
 
 # %%

@@ -6,7 +6,7 @@
 # is Verhulst's logistic population, which random events multiply:
 #
 # $$
-# dX = (2X - X^2)\,dt + X(t-)\,dC .
+# dX = (2X - X^2)\,dt + X_{t-}\,dC .
 # $$
 #
 # The events come at rate 12. Each multiplies $X$ by $1 + Y$, where $Y$ takes one of seven evenly
@@ -55,8 +55,8 @@ sde.chf_equation()
 # steps. The upper one survives on every path that no jump has yet moved, and it travels fast: at
 # $u = 10$ its ripple at first turns through 190 radians in a unit of time.
 #
-# The equation at $u$ also reads $\varphi$ at up to $1.5\,u$, which lies outside any box. The
-# authors train on $0 \le u \le 10$ and take $\varphi$ as 0 beyond. We keep their rule, but move
+# The equation at $u$ also reads $\varphi$ at up to $1.5\,u$, so it always reaches outside the box.
+# The authors train on $0 \le u \le 10$ and take $\varphi$ as 0 beyond. We keep their rule, but move
 # the cut further out, and judge the network on their interval.
 #
 # ## The network
@@ -105,9 +105,9 @@ fig, axes = plt.subplots(2, 3, figsize=(7.5, 4.6), sharex=True, sharey=True)
 for ax, t in zip(axes.flat, [0, 0.125, 0.25, 0.5, 0.75, 1], strict=True):
     ax.plot(u, learnt[t].real, color=style.SOURCE, label="network, real part")
     ax.plot(u, learnt[t].imag, "--", color=style.VERMILION, label="network, imaginary part")
-    dots = {"color": style.TRUTH, "markersize": 2.5}
+    dots = {"color": style.TRUTH, "markersize": 3, "markeredgewidth": 0.6}
     ax.plot(u[::5], exact[t].real[::5], ".", label="exact paths, real part", **dots)
-    ax.plot(u[::5], exact[t].imag[::5], "+", label="exact paths, imaginary part", **dots)
+    ax.plot(u[::5], exact[t].imag[::5], "x", label="exact paths, imaginary part", **dots)
     ax.set(title=f"$t = {t:g}$", xlabel="frequency $u$", ylabel=r"$\varphi(u, t)$")
     ax.label_outer()
 fig.legend(*axes[0, 0].get_legend_handles_labels(), loc="outside upper center", ncols=2)
@@ -187,7 +187,7 @@ book.claim(
 # reaches. The largest error is <data value="error">$2.3\times10^{-3}$</data>, at
 # <data value="worst_time">$t = 0.25$</data>, which <data value="outcome">misses</data> our
 # aim of $2 \times 10^{-3}$. The stages were designed with these errors in view, on one seed, so
-# another seed may do worse. The default network meets the aim with no tuning
+# another seed may do worse. The default network meets it with no tuning
 # ({numref}`lattice-accuracy`).
 #
 # ## Exercises
@@ -208,7 +208,7 @@ book.claim(
 # That is about twenty times our aim, which is why we move the cut.
 # ```
 #
-# **3.** What share of the paths has no jump moved by $t = 0.5$?
+# **3.** At $t = 0.5$, what share of the paths has not yet been moved by a jump?
 #
 # ```{dropdown} Solution
 # One of the seven sizes is 0, so the jumps that matter come at rate $12 \cdot 6/7$. The share is

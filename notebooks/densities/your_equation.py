@@ -289,7 +289,7 @@ book.figure(
 # cdf of $n$ of them strays $2.7 / \sqrt n$ from the truth less than once in a million times. The
 # notebook stops if the law is further from them than that and `tol` together.
 
-# %%
+# %% tags=["hide-input"]
 gaps = np.abs(cdfs - observed).max(axis=(1, 2))
 allowed = law.tol + 2.7 / np.sqrt(paths)
 check = pd.DataFrame({"Coordinate": names, "Largest gap in the cdf": gaps, "Allowed": allowed})
@@ -371,7 +371,7 @@ book.trained(f"{book.verbatim(target.name)} takes {size / 1e6:.2g} MB, and gives
 # it take to see that level passed ten times?
 #
 # ```{dropdown} Solution
-# That is the shot noise with Pareto sizes of {doc}`shot_noise`, whose tail is close to
+# That is {doc}`shot noise with Pareto sizes <shot_noise>`, whose tail is close to
 # $1.9\,x^{-3/2}$. The probability is about $6 \times 10^{-5}$, so ten exceedances take about
 # 160,000 paths. The default 100,000 give about six, and so a wide interval.
 # ```
