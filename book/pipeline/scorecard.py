@@ -4,7 +4,9 @@ from collections.abc import Mapping
 
 import pandas as pd
 from nbformat import NotebookNode
+from pybtex.database import parse_file
 
+from book.pipeline import BookError
 from book.pipeline.chapter import Chapter, recorded
 from bulktail.book.findings import CLAIM
 
@@ -25,7 +27,7 @@ def scorecard_page(claims: pd.DataFrame) -> str:
     for work, own in claims.groupby("work", sort=False):
         counts = own["verdict"].value_counts()
         tally = " ".join(_badge(verdict, f": {count}") for verdict, count in counts.items())
-        lines += [f"## {{cite:t}}`{work}`\n", f"Verdicts: {tally}\n"]
+        lines += [f"## {_heading(work)}\n", f"Verdicts on {{cite:t}}`{work}`: {tally}\n"]
         lines += ["~~~{list-table}\n:header-rows: 1\n:class: scorecard\n:widths: 27 18 20 35\n"]
         rows = [("Claim", "Published", "Ours", "Verdict")]
         for claim in own.itertuples():
@@ -35,6 +37,16 @@ def scorecard_page(claims: pd.DataFrame) -> str:
         lines += ["* " + "\n  ".join(f"- {_inline(cell)}" for cell in row) for row in rows]
         lines.append("~~~\n")
     return "\n".join(lines)
+
+
+def _heading(work: str) -> str:
+    """In plain words, since the page's contents would show a citation as its key."""
+    entry = parse_file("book/references.bib").entries.get(work)
+    if entry is None:
+        raise BookError(f"a claim names the work {work!r}, which is not in book/references.bib")
+    names = [" ".join(map(str, author.rich_last_names)) for author in entry.persons["author"]]
+    authors = f"{names[0]} et al." if len(names) > 2 else " and ".join(names)
+    return f"{authors} ({entry.fields.get('year', 'n.d.')})"
 
 
 def _badge(verdict: str, suffix: str = "") -> str:

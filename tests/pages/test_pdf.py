@@ -2,10 +2,13 @@ import re
 import shutil
 
 import pytest
+import yaml
 from pypdf import PdfReader
 
 from book.pipeline import BookError
+from book.pipeline.address import read_config
 from book.pipeline.pdf import write_pdf
+from book.pipeline.pdf_document import whole_book
 
 pytestmark = pytest.mark.browser
 
@@ -107,3 +110,12 @@ def test_a_book_that_would_print_badly_is_refused(
     with pytest.raises(BookError, match=message):
         write_pdf(site, tmp_path / "book.pdf")
     assert not (tmp_path / "book.pdf").exists()
+
+
+def test_with_an_address_a_download_links_to_the_published_site(small_book, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shutil.copy(small_book / "_config.yml", tmp_path)
+    config = read_config() | {"repository": {"url": "https://github.com/owner/name"}}
+    (tmp_path / "_config.yml").write_text(yaml.safe_dump(config))
+    link = 'href="https://owner.github.io/name/figures/_index.csv"'
+    assert link in whole_book(small_book / "site")
