@@ -158,7 +158,13 @@ answers, seconds = timed(lambda: np.array([by_generator(data) for data in outcom
 estimates, lows, highs = answers.transpose(2, 0, 1)
 generator_seconds = seconds / records
 
+
 # %% tags=["hide-input"]
+def two(number):
+    """To two digits."""
+    return scientific(number) if 0 < number < 1e-3 else f"{float(f'{number:.2g}'):g}"
+
+
 ratios = estimates / chances
 covered = ((lows <= chances) & (chances <= highs)).mean(axis=0)
 spread = np.quantile(ratios, [0.05, 0.5, 0.95], axis=0)
@@ -168,7 +174,7 @@ book.trained(
         {
             "Records that reach $x$": reach,
             "Estimate / exact: median": spread[1],
-            "Middle 90% of the records": [f"{a:.2g} to {b:.2g}" for a, b in spread[[0, 2]].T],
+            "Middle 90% of the records": [f"{two(a)} to {two(b)}" for a, b in spread[[0, 2]].T],
             "90% intervals that hold the truth": [f"{share:.0%}" for share in covered],
         },
         labels,
@@ -196,7 +202,8 @@ book.quote(too_low=f"{too_low:.0%}", below=f"{below:.0%}", cover_far=f"{covered[
 #
 # ## The third road: brute force
 #
-# We simulate two million paths, and count ({numref}`three-roads-paths`).
+# We simulate two million paths, and count ({numref}`three-roads-paths`). The method has no bias,
+# so a 90% interval misses the truth about one time in ten.
 
 # %%
 paths = 2_000_000
@@ -280,7 +287,7 @@ names = pd.Index(["Equation", "Generator, with intervals", f"{paths:,} paths"], 
 typical = pd.DataFrame(typical, names)
 costs = pd.DataFrame({"It needs": ["The equation", f"{rows:,} outcomes", "A simulator"]}, names)
 costs["CPU seconds"] = [solve_seconds, generator_seconds, brute_seconds]
-shown = typical.map(lambda error: f"{float(f'{100 * error:.2g}'):g}%")
+shown = typical.map(lambda error: f"{two(100 * error)}%")
 book.trained(
     costs.join(shown),
     ".2f",
@@ -349,7 +356,7 @@ fits = {
     "Student jumps": optimize.minimize(cost, [*start, 4], bounds=[*bounds, (2, 30)], tol=1e-12),
 }
 gain = len(returns) * (fits["Normal jumps"].fun - fits["Student jumps"].fun)
-assert gain > 10
+assert gain > 40
 
 # %% tags=["hide-input"]
 INDEX = f"{len(returns):,} daily returns of the S&P 500, 1999 to 2018"

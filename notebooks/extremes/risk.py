@@ -39,9 +39,9 @@ from bulktail.extremes import measures, plots
 style.use_style()
 prices = pd.DataFrame({"S&P 500": sp500.load()["Adj Close"], "NASDAQ": nasdaq.load()["Adj Close"]})
 losses = -np.expm1(bt.log_returns(prices))
-days = f"{len(losses):,} daily losses of the S&P 500 and the NASDAQ, 1999 to 2018"
 
 # %% tags=["hide-input"]
+days = f"{len(losses):,} daily losses of the S&P 500 and the NASDAQ, 1999 to 2018"
 # Hill's estimate at every k would give back the losses, so the CSV has only a few.
 shares = [0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2]
 hill = {share: bt.tail_index(losses, "hill", 1 - share, confidence=0.9) for share in shares}
@@ -52,7 +52,7 @@ book.figure(
     90% interval under a pure power law.""",
     alt="Two curves that rise slowly and unevenly for small k, then climb steeply.",
     withhold=["Hill's estimate", "90% band"],
-    data=pd.concat(hill, names=["share of days used", "index"]).reset_index(),
+    data=pd.concat(hill, names=["share of days used", "column"]).reset_index(),
     seed="none",
 )
 assert (hill[0.2]["low"] > hill[0.01]["high"]).all()
@@ -71,7 +71,7 @@ indices = {
 
 # %% tags=["hide-input"]
 book.trained(
-    pd.concat(indices, names=["Method", "index"]).rename(columns=str.capitalize),
+    pd.concat(indices, names=["Method", "column"]).rename(columns=str.capitalize),
     "z.2f",
     name="risk-tail-indices",
     caption=f"""The tail index of {days}, with the ends of its 90% interval: by Hill's estimate from
@@ -89,6 +89,8 @@ assert (widths["Generator"] > 2 * widths["Hill, top 5%"]).all()
 
 # %%
 sample = generator.sample(100 * len(losses), seed=0)
+
+# %% tags=["hide-input"]
 book.figure(
     plots.log_qq_plot(losses, sample),
     "risk-log-qq",
@@ -101,7 +103,7 @@ book.figure(
     seed=0,
 )
 
-# %%
+# %% tags=["hide-input"]
 book.figure(
     plots.lambda_plot(losses, sample[:50_000]),
     "risk-lambda",
@@ -283,7 +285,8 @@ book.table(
     seed=f"{study['seed'].min()} to {study['seed'].max()}",
     study="intervals_accuracy",
 )
-assert (held.mean() > 0.75).all()
+assert held[["VaR", "ES"]].mean().between(0.85, 0.98).all()
+assert 0.75 < held["Joint exceedance"].mean() < 0.87
 book.quote(
     **{f"cover_{key}": f"{held[title].mean():.0%}" for key, title in titles.items()},
     cover_noise=f"{100 * np.sqrt(0.9 * 0.1 / len(held)):.0f}",
@@ -294,8 +297,8 @@ book.quote(
 # Against the 90% that is promised, the intervals hold <data value="cover_var">91%</data> of the
 # VaRs, <data value="cover_es">95%</data> of the ESs and <data value="cover_joint">83%</data>
 # of the joint exceedances. Each share has a standard error of about
-# <data value="cover_noise">3</data> points. The slowest of these calls took
-# <data value="slowest">10</data> CPU seconds.
+# <data value="cover_noise">3</data> points. So the intervals of a joint exceedance are somewhat
+# too narrow. The slowest of these calls took <data value="slowest">10</data> CPU seconds.
 #
 # ## Exercises
 #
