@@ -39,7 +39,7 @@ def draw_table(markdown: str) -> Figure:
 
 def _plain(cell: str) -> str:
     cell = re.sub(r"(`+) ?(.*?) ?\1", lambda code: code[2].replace("$", r"\$"), cell.strip())
-    return cell.replace("**", "").replace(r"\|", "|")
+    return cell.replace("**", "").replace("<br>", " ").replace(r"\|", "|")
 
 
 def _weight(cell: str) -> str:

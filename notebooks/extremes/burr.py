@@ -119,7 +119,7 @@ def by_case(measure, field, columns):
 
 def show_seeds(cases, name, caption):
     book.trained(
-        cases.agg(lambda x: f"{x.median():.2f} ({x.min():.2f} to {x.max():.2f})"),
+        cases.agg(lambda x: f"{x.median():.2f}<br>({x.min():.2f}\N{EN DASH}{x.max():.2f})"),
         name=name,
         caption=f"{caption} Cells give the median and range of six seeds, each with its own data.",
         data=cases.agg(["median", "min", "max"]),
@@ -172,8 +172,9 @@ assert (medians["99.9%", "EV-GAN"] < 2 * np.median(scores)).all()
 book.quote(weissman=f"{np.median(scores):.2f}", unlucky=f"{np.mean(np.array(scores) > 0.4):.0%}")
 
 # %% [markdown]
-# On these 1,000 samples its median score is <data value="weissman">0.20</data>, and it scores
-# over 0.4 on <data value="unlucky">8%</data> of them.
+# On these 1,000 samples, with $\gamma = 0.5$, its median score is
+# <data value="weissman">0.20</data>, and it scores over 0.4 on
+# <data value="unlucky">8%</data> of them.
 #
 # Beyond the data, EV-GAN's error grows, as any extrapolation's does: at 99.999% its medians are
 # <data value="evgan_far">0.37 to 0.60</data>. The plain GAN has met its ceiling, and scores
@@ -247,21 +248,21 @@ every_case = study.groupby(["model", "case"]).agg(
 
 
 def typeset(case):
-    values = re.sub(r"gamma |rho |mu |, n 10000", "", case).replace(" n ", " n=")
-    return "$" + values.replace("[", "(").replace("]", ")") + "$" if "gamma" in case else case
+    values = re.sub(r"gamma |rho |mu |, n 10000", "", case).replace(" n ", "<br>$n$ = ")
+    return values.translate(str.maketrans("[]-", "()\N{MINUS SIGN}"))
 
 
 def summary(fits):
     (model, case), paired = fits.Index, np.isfinite(fits.joint)
-    joint = f"{fits.joint:.2f} ({fits.joint_in_data:.2f})"
+    joint = f"{fits.joint:.2f}<br>({fits.joint_in_data:.2f})"
     return {
         "Model": model.upper(),
         r"$\gamma, \rho, \mu$": typeset(case),
-        "Error (worst)": f"{fits.error:.3f} ({fits.worst_error:.3f})",
-        "Gap in $F$": f"{fits.cdf_gap:.3f}",
-        r"Gap in $\tau$": f"{fits.tau_gap:.3f}" if paired else "",
-        "Joint exceedance (data's)": joint if paired else "",
-        "CPU seconds": f"{fits.cpu_seconds:.1f}",
+        "Error<br>(worst)": f"{fits.error:.3f}<br>({fits.worst_error:.3f})",
+        "Gap<br>in $F$": f"{fits.cdf_gap:.3f}",
+        r"Gap<br>in $\tau$": f"{fits.tau_gap:.3f}" if paired else "",
+        "Joint<br>(data's)": joint if paired else "",
+        "CPU<br>seconds": f"{fits.cpu_seconds:.1f}",
     }
 
 
@@ -278,7 +279,7 @@ book.trained(
     $n$ is given), and to six stock indices. The error, as a median and the worst, is
     $|\log(\hat q / q)| / \gamma$ of the 99.9% quantile; for the indices, the mean gap to the data's
     tail indices. Gaps are the worst differences from the data's distribution functions $F$ and
-    Kendall's $\tau$. Joint exceedance is the chance that a column passes its 99% point (95% for the
+    Kendall's $\tau$. "Joint" is the chance that a column passes its 99% point (95% for the
     indices) when another does. It and the time of a fit are medians. Times are for one thread of a
     {last["device"]}, with torch {last["versions"]["torch"]}.""",
     data=every_case.reset_index(),

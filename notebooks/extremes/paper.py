@@ -129,12 +129,13 @@ def as_printed(value):
 
 def paired(frame, ours=rounded, theirs=as_printed):
     """Two numbers a cell, as in the paper: GAN and EV-GAN, or the truth's best and its mean."""
-    shown = {}
+    # With five columns, a pair no longer fits the page on one line.
+    shown, apart = {}, " /<br>" if "GAN, redrawn" in frame else " / "
     for label, column in frame.items():
         who, kind = label.split(", ")
         text = column.map(theirs if kind == "published" else ours)
         head = kind.capitalize() if "GAN" in who else who
-        shown[head] = shown[head] + " / **" + text + "**" if head in shown else text
+        shown[head] = shown[head] + apart + "**" + text + "**" if head in shown else text
     return pd.DataFrame(shown)
 
 
@@ -155,7 +156,7 @@ assert len({record["source"] for record in study}) == 1
 assert by_seed.size().xs(1).xs("MSLE(0.99)").size == 27 * 8
 
 # %% [markdown]
-# ## Table 1: Burr pairs
+# ## Their table 1: Burr pairs
 #
 # The margins are {doc}`Burr laws <burr>` with tail index $\gamma$ and second-order parameters
 # $\rho_1$ and $\rho_2$, joined by a Gumbel copula with parameter $\mu$. There are nine cases for
@@ -262,7 +263,7 @@ book.quote(
 #   level. Kendall's rank correlation $\tau$ does not show the shortfall: all our values are within
 #   <data value="tau_error">0.019</data> of the true $1 - 1/\mu$.
 #
-# ## Figure 5: one case, trained here
+# ## Their figure 5: one case, trained here
 #
 # The paper draws the case $\gamma = 0.9$, $\rho = (-1, -3)$, $\mu = 10$. We run the protocol on a
 # new sample of it ({numref}`paper-burr-case`). Its scores, in {numref}`paper-burr-scores`, also
@@ -322,14 +323,15 @@ book.trained(
 slopes = {name: bt.tail_index(x, level=0.99) for name, x in {"Data": data, **winners}.items()}
 assert (slopes["GAN"] > 0.5).all()
 both = {name: "{:.2f} and {:.2f}".format(*pair) for name, pair in slopes.items()}
-book.quote(gan_slopes=both["GAN"])
+book.quote(data_slopes=both["Data"], gan_slopes=both["GAN"])
 
 # %% [markdown]
 # In the paper the data's slopes are 0.83, EV-GAN's 0.74 and 0.71, and the plain GAN's 0.13 and
-# 0.12. Our plain GAN reaches <data value="gan_slopes">0.89 and 0.86</data>. It climbs in steps,
-# since its few steep units are straight.
+# 0.12. Our sample's are <data value="data_slopes">1.08 and 1.09</data>, and our plain GAN
+# reaches <data value="gan_slopes">0.89 and 0.86</data>. It climbs in steps, since its few steep
+# units are straight.
 #
-# ## Table 2: up to 128 columns
+# ## Their table 2: up to 128 columns
 #
 # Every margin now has $\gamma = 0.5$ and $\rho = -1$, and $\mu = 2$ ({numref}`paper-table-2`). We
 # stop at $D = 128$, the most that our two GANs take. The paper goes on to 1,024, and prints some
@@ -398,7 +400,7 @@ book.figure(
 )
 
 # %% [markdown]
-# ## Table 3: stock indices
+# ## Their table 3: stock indices
 #
 # The four samples are {doc}`joint losses <six_indices>`: of NKX alone, of Europe's AEX and CAC, of
 # Asia's NKX, KOSPI and HSI, and of all six ({numref}`paper-table-3`). No true law is known, so
@@ -454,7 +456,7 @@ book.quote(
 # {doc}`paper_indices` draws these checkpoints.
 #
 # (table-1-cases)=
-# ## Table 1, case by case
+# ## Their table 1, case by case
 #
 # {numref}`paper-table-1-tails`, {numref}`paper-table-1-dependence` and {numref}`paper-table-1-tau`
 # are the three parts of the paper's table 1. "Picked" can be worse than "unselected": its one draw

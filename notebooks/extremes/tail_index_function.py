@@ -12,8 +12,8 @@
 # $\log q(u)$ grows like $-\gamma \log(1 - u)$, so divide it by something that grows as fast:
 #
 # $$
-# f^{\mathrm{TIF}}(u) = -\frac{\log q(u)}{\log\left((1 - u^2) / 2\right)}, \qquad \text{so that}
-# \qquad q(u) = \left(\frac{1 - u^2}{2}\right)^{-f^{\mathrm{TIF}}(u)} .
+# f^{\mathrm{TIF}}(u) = -\frac{\log q(u)}{\log\left((1 - u^2) / 2\right)}, \qquad
+# q(u) = \left(\frac{1 - u^2}{2}\right)^{-f^{\mathrm{TIF}}(u)} .
 # $$
 #
 # This *tail-index function* (TIF) is continuous on $[0, 1]$, and runs from 0 to $\gamma$, so
