@@ -379,8 +379,9 @@ book.quote(
 # - **Right margins do not give right joint extremes.** On both Burr laws, EV-GAN's joint error is
 #   at least <data value="ev_gan_joint">0.28</data>. In Pareto GAN and the extreme VAE one large
 #   draw lifts every column, and theirs is at most <data value="one_draw_joint">0.05</data>.
-# - **Within the data, use the data.** At 95%, the best model's portfolio error is still
-#   <data value="best_portfolio">1.00</data> times that of the training rows themselves.
+# - **Within the data, use the data.** At 95%, no model does much better than the training rows
+#   themselves: the best one's portfolio error is <data value="best_portfolio">1.00</data> of
+#   theirs.
 
 # %% [markdown]
 # ## Exercises
