@@ -84,8 +84,8 @@ def _with_bookmarks(printed: bytes, headings: list[tuple[str, int, str]]) -> byt
         place = places[f"/{anchor}"]
         last_at_level = {above: mark for above, mark in last_at_level.items() if above < level}
         last_at_level[level] = writer.add_outline_item(
-            title,
-            reader.get_destination_page_number(place),
+            title=title,
+            page_number=reader.get_destination_page_number(place),
             parent=last_at_level[max(last_at_level)] if last_at_level else None,
             fit=Fit.xyz(top=place.top),
             is_open=level == 0,

@@ -36,7 +36,7 @@ def links(page):
 def test_a_title_page_comes_first_and_the_others_are_numbered(texts):
     assert texts[0].startswith("Bulk and Tail")
     for number, text in enumerate(texts[1:], 2):
-        assert re.match(rf"({'|'.join(TITLES)})? ?{number} ", text)
+        assert re.match(rf"{number}\D", text)
 
 
 def test_the_contents_give_each_chapters_page(texts):
