@@ -7,6 +7,7 @@ from numbers import Real
 import numpy as np
 
 from bulktail.densities.fit import FIRST_VOUCHED, Fit, OutOfReach, Problem
+from bulktail.densities.free.pilot import pilot_paths
 from bulktail.densities.free.refine import MOST_DIMENSIONS, MOST_JOINT_DIMENSIONS, fit_free, refusal
 from bulktail.densities.lattice.refine import fit_lattice
 from bulktail.densities.law.law import Law
@@ -77,7 +78,7 @@ def solve(
             bar.update(min(fraction, 1.0) - bar.n)
 
         times = t_max * _PILOT_FRACTIONS
-        pilot = sde.simulate(_PILOT_PATHS, [0.0, *times], seed)
+        pilot = pilot_paths(sde, _PILOT_PATHS, np.r_[0.0, times], seed)
         problem = Problem(sde, equation, t_max, tol, seed, device, times, pilot, report)
         try:
             fit = _checked_against_paths(fitter(problem), problem)

@@ -9,6 +9,7 @@ from torch import Tensor
 from bulktail.densities.fit import FIRST_VOUCHED, OutOfReach, Problem
 from bulktail.densities.free.dynamics import Field
 from bulktail.densities.free.gaussians import cholesky
+from bulktail.densities.free.pilot import pilot_paths
 from bulktail.densities.sde.symbolic import forcing_rate
 
 _PATHS = 2_048
@@ -29,7 +30,7 @@ class Plan:
             self.starts_at_a_point |= bool(np.linalg.eigvalsh(correlation)[0] < 1e-9)
         fractions = np.r_[np.geomspace(FIRST_VOUCHED / 4, 0.1, 8)[:-1], np.linspace(0.1, 1, 19)]
         self.times = self.t_max * fractions
-        paths = sde.simulate(_PATHS, self.times, int(rng.integers(2**32)))
+        paths = pilot_paths(sde, _PATHS, self.times, int(rng.integers(2**32)))
         self._clouds = [bulk(torch.from_numpy(x)) for x in paths]
         self.reach = 100 * torch.from_numpy(
             np.ptp(np.quantile(paths, [0.01, 0.99], axis=1), (0, 1))

@@ -24,8 +24,8 @@ _MOST_VALUES = 2**28  # stored, at two bytes each
 def fit_swarm(problem: Problem, plan: Plan, goal: float, rng: np.random.Generator) -> Fit:
     """The law is the mean of two runs, and its error is that of either one."""
     tol = problem.tol
-    strictness = float(np.clip(2e-2 / tol, 0.1, 4))
-    size, pace = _power_of_two(_SIZE * strictness), _PACE / max(strictness, 1) ** (1 / 3)
+    strictness = float(np.clip(2e-2 / tol, 0.35, 2))
+    size, pace = _power_of_two(_SIZE * strictness**2 / 1.2), _PACE / max(strictness, 1) ** (1 / 3)
 
     def most() -> int:
         values = 2 * len(plan.steps(pace)) * problem.sde.dimension
