@@ -40,10 +40,11 @@
 # - **Up to four dimensions, refit.** Over one short step the density's equation can be solved at
 #   any point, by following the drift back. A few hundred units are fitted to those values by least
 #   squares, step after step.
-# - **Above four, use many narrow units.** No affordable set of points covers ten dimensions. Tens
-#   of thousands of units follow their moment equations, and each hands variance to its mean, by a
-#   random draw, where it would otherwise grow wide enough to bend. This is a relative of Monte
-#   Carlo, and its error also falls as one over the root of the number of units.
+# - **Above four, shrink the units to points.** No affordable set of Gaussians covers ten
+#   dimensions. A *swarm* of points follows the stochastic equation itself, and its marginals are
+#   smoothed. Before each random draw the points are sorted, and neighbours get an even spread of
+#   values, so that their errors largely cancel. This is quasi-Monte Carlo: nothing is fitted to the
+#   residual of the density's equation.
 #
 # {doc}`/book/dimensions` has the details and the limits.
 #
@@ -217,8 +218,8 @@ book.claim(
 # {numref}`dimensions-accuracy` are <data value="four_error">0.017</data> and
 # <data value="ten_error">0.0085</data>, from <data value="seeds">only one seed</data> for
 # each case. The network's own estimate is from <data value="least_ratio">0.85</data> to
-# <data value="most_ratio">1.29</data> times the true error. Only the rotated case in ten
-# dimensions played no part in tuning the solver.
+# <data value="most_ratio">1.29</data> times the true error. Most of these cases were also used
+# to tune the solver, so an unseen one may do worse.
 
 # %% tags=["hide-input"]
 fig, (left, right) = plt.subplots(1, 2, sharey=True, figsize=(7.5, 3.6))
@@ -300,10 +301,11 @@ book.figure(
 # %% [markdown]
 # ## What this does not show
 #
-# In ten dimensions only marginals are checked, and the joint density is not vouched for. If one
-# marginal is all that you need, a histogram of simulated paths is as good and quicker: the chain's
-# truth is one. Nor does the free network reach far tails. It refuses probabilities below half of
-# `law.error`, where the lattice network in one or two dimensions goes to $10^{-5}$ and beyond.
+# In ten dimensions only marginals are checked, and the joint density is not vouched for. The swarm
+# gains least along a direction that mixes many sources of noise, where it is about as good as plain
+# paths. {doc}`/notebooks/closing/speed` races the two at equal time. Nor does the free network
+# reach far tails. It refuses probabilities below half of `law.error`, where the lattice network in
+# one or two dimensions goes to $10^{-5}$ and beyond.
 #
 # ## Exercises
 #
@@ -321,10 +323,10 @@ book.figure(
 # The factor is $3^{(d+4)/2}$: 81 in four dimensions, and 2,187 in ten.
 # ```
 #
-# **3.** Find the law of the spring's extension $X_1 - X_2$ from the network's units.
+# **3.** Find the law of the spring's extension $X_1 - X_2$ of the two oscillators from the
+# network's Gaussian units.
 #
 # ```{dropdown} Solution
 # A linear function $e^\top X$ of a normal vector is normal. With $e = (1, 0, -1, 0)$, the extension
-# has the density $\sum_k w_k\, N(e^\top m_k,\, e^\top \Sigma_k e)$. No integral is needed, in any
-# dimension.
+# has the density $\sum_k w_k\, N(e^\top m_k,\, e^\top \Sigma_k e)$. No integral is needed.
 # ```
