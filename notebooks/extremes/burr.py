@@ -275,13 +275,15 @@ last = study.iloc[-1]
 book.trained(
     pd.DataFrame(map(summary, every_case.itertuples())).set_index("Model"),
     name="burr-every-case",
-    caption=rf"""Five fits of EV-GAN or a plain GAN to each of several Burr laws (10,000 rows unless
-    $n$ is given), and to six stock indices. The error, as a median and the worst, is
-    $|\log(\hat q / q)| / \gamma$ of the 99.9% quantile; for the indices, the mean gap to the data's
-    tail indices. Gaps are the worst differences from the data's distribution functions $F$ and
-    Kendall's $\tau$. "Joint" is the chance that a column passes its 99% point (95% for the
-    indices) when another does. It and the time of a fit are medians. Times are for one thread of a
-    {last["device"]}, with torch {last["versions"]["torch"]}.""",
+    caption=rf"""Five fits of EV-GAN or a plain GAN to each of several Burr laws, and to six
+    stock indices. A law has tail index $\gamma$, second-order parameters $\rho$ and a Gumbel
+    copula with parameter $\mu$; its samples have 10,000 rows unless $n$ is given. The error, as
+    a median and the worst, is $|\log(\hat q / q)| / \gamma$ of the 99.9% quantile; for the
+    indices, the mean gap to the data's tail indices. Gaps are the worst differences from the
+    data's distribution functions $F$ and Kendall's $\tau$. "Joint" is the chance that a column
+    passes its 99% point (95% for the indices) when another does. It and the time of a fit are
+    medians. Times are for one thread of a {last["device"]}, with torch
+    {last["versions"]["torch"]}.""",
     data=every_case.reset_index(),
     seed=SEEDS,
     study="extremes_accuracy",
