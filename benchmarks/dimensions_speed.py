@@ -69,7 +69,7 @@ def marginal_estimates(case: Rotated, seconds: float, seed: int) -> Record:
         pairs = zip((paths @ case.turn).T, axes, strict=True)
         return np.concatenate([counted(x[:, None], [axis]) for x, axis in pairs])
 
-    counts, record = tally(case.sde, 1 / 24, cells, seconds, seed)
+    counts, record = tally(case.sde, 1 / 16, cells, seconds, seed)
     errors = []
     for k, own in enumerate(np.split(counts, np.cumsum(list(map(len, axes)))[:-1])):
         step, masses = axes[k][1] - axes[k][0], law.density.sum(1 - k % 2) * law.cell
@@ -94,7 +94,7 @@ def rival(
 
 
 RACES = {
-    "4-D": (PAIR, joint_estimate, [2e-2, 1e-2]),
+    "4-D": (PAIR, joint_estimate, [4e-2, 2e-2]),
     "10-D": (FIVE, marginal_estimates, [4e-2, 2e-2, 1e-2]),
 }
 

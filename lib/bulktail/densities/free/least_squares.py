@@ -12,8 +12,8 @@ from bulktail.densities.free.gaussians import Gaussians
 _BLOCK = 768  # neighbouring points, which few units reach
 _LEAST_SHARE = 0.02  # of the density at some point of a block, for a unit to count there
 _STALL = 0.88  # a step that leaves more of the loss is the last
-_RIDGE = 1e-3
-_CONJUGATE_STEPS = 12
+_RIDGE = 4e-4
+_CONJUGATE_STEPS = 8
 _LONGEST_MOVE = 0.35  # of a unit, in its own deviations
 
 
@@ -44,8 +44,8 @@ class Misfit:
     standard coordinates, so a step of one length means the same for every unit.
     """
 
-    def __init__(self, units: Gaussians, target: Target) -> None:
-        self.units, self.target = units, target
+    def __init__(self, units: Gaussians, target: Target, came_by: Tensor | None = None) -> None:
+        self.units, self.target, self._came_by = units, target, came_by
         self._blocks, logs = [], []
         for monomials in units.frame.monomials(target.x).split(_BLOCK, dim=1):
             peaks, terms = units.terms(monomials)
@@ -85,7 +85,8 @@ class Misfit:
     def improved(self) -> "Misfit":
         """After one step, damped until it helps."""
         for damping in (1, 100):
-            trial = Misfit(_moved(self.units, self._step(damping)), self.target)
+            step = self._step(damping)
+            trial = Misfit(_moved(self.units, step), self.target, step)
             if trial.loss < self.loss:
                 return trial
         return self
@@ -98,7 +99,11 @@ class Misfit:
         masses = self.fitted.float().split(_BLOCK)
         # A light unit has few points, and would bend itself to them.
         ridge = damping * _RIDGE * (units.weights * units.weights.mean()).sqrt()[:, None]
-        scale = units.weights[:, None] + ridge
+        # The more a unit overlaps others, the less it changes the density alone.
+        scale = torch.zeros_like(ridge[:, 0], dtype=torch.float32)
+        for block, mass in zip(self._blocks, masses, strict=True):
+            scale.index_add_(0, block.near, block.shares.square() @ mass)
+        scale = scale[:, None] + ridge
 
         def normal(step: Tensor) -> Tensor:
             coefficients = (step[:, None] @ basis)[:, 0].float()
@@ -111,14 +116,18 @@ class Misfit:
 
         pull = self._gathered(2 * ((self.wanted * self.fitted).sqrt() - self.fitted))
         residual = (basis @ pull.double()[..., None])[..., 0]
-        step, direction = torch.zeros_like(residual), residual / scale
-        size = (residual * direction).sum()
-        for _ in range(_CONJUGATE_STEPS):
+        # Successive steps are much alike, so the first direction is that of the last step.
+        step = torch.zeros_like(residual)
+        tried: list[tuple[Tensor, Tensor]] = []
+        for k in range(_CONJUGATE_STEPS):
+            direction = residual / scale if k or self._came_by is None else self._came_by
+            for earlier, image in tried[:1] + tried[1:][-1:]:
+                direction = direction - (direction * image).sum() * earlier
             image = normal(direction)
-            length = size / (direction * image).sum().clamp(min=1e-300)
+            curvature = (direction * image).sum().clamp(min=1e-300)
+            length = (direction * residual).sum() / curvature
             step, residual = step + length * direction, residual - length * image
-            previous, size = size, (residual.square() / scale).sum()
-            direction = residual / scale + size / previous.clamp(min=1e-300) * direction
+            tried.append((direction, image / curvature))
         step[:, 0].clamp_(-0.7, 2)
         step[:, 1:] /= (step[:, 1:].norm(dim=1, keepdim=True) / _LONGEST_MOVE).clamp(min=1)
         return step

@@ -21,7 +21,7 @@ from bulktail.densities.free.plan import Plan
 from bulktail.densities.free.reshape import halves, merged, thinned
 from bulktail.densities.free.scalars import Start, normal_parts
 
-_POINTS_A_UNIT = 128
+_POINTS_A_UNIT = 112
 _LANDINGS_A_UNIT = 8  # that stand for a unit and its jumps over a step, if each size has one part
 _RENEWED = 0.03  # the share of the units that are replaced at each step
 _LEAST_BIRTHS = 0.25  # the share of new units that start where jumps land

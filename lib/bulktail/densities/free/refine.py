@@ -22,7 +22,8 @@ MOST_JOINT_DIMENSIONS = 4
 # The runs differ in more than their draws, so that a bias shows as a gap between them.
 _COARSENESS = (1.15, 0.8)
 _GOAL = 0.8  # of tol, since the runs share some error
-_FIRST_SIZE, _SIZE_STEP, _MOST_GROWTH = 112, 16, 12
+_FIRST_SIZE, _SIZE_STEP, _MOST_GROWTH = 160, 16, 12
+_PACE = 1.1
 _MOST_WORK = 1.5e7  # steps times units squared
 # The mean of two errors of order 2 in the step, over their difference.
 _BIAS_OVER_GAP = (_COARSENESS[0] ** 2 + _COARSENESS[1] ** 2) / 2 / np.ptp(np.square(_COARSENESS))
@@ -98,8 +99,8 @@ def fit_free(problem: Problem) -> Fit:
             FreeNetwork(runs), FreeNetwork(runs[:1]), error, metric, noise=min(error / 2, 0.25)
         )
 
-    size = 1 if one_unit else _FIRST_SIZE
-    pace = (1.0 if one_unit else 0.75) * min(1.0, math.sqrt(tol / 2e-2))
+    size = 1 if one_unit else math.ceil(_FIRST_SIZE * np.clip(2e-2 / tol, 0.5, 1))
+    pace = _PACE * min(1.0, math.sqrt(tol / 2e-2))
     fit = trained(size, pace)
     while not fit.error <= goal:
         growth = (fit.error / (0.9 * goal)) ** (1 / order)

@@ -14,7 +14,7 @@ from torch import Tensor
 _BINS = 2_048
 _MARGIN = 0.15  # of the range, on each side
 _DOUBT = 2.5  # times the noise's power, below which a band is dropped
-_LEAST_NOISE = 0.1  # of that of independent points: two runs can agree by chance
+_LEAST_NOISE = 0.03  # of that of independent points: two runs can agree by chance
 _SPIKE = 20  # times the span of its densest 4%
 _WAVES = np.arange(_BINS // 2 + 1)
 _CUTOFFS = np.geomspace(2, _BINS / 2, 19)
