@@ -18,6 +18,7 @@ from bulktail.densities.swarm.knots import Direction, Knots
 from bulktail.densities.units import Units
 
 _MOST_KERNEL_VALUES = 2**21  # units times dimension squared, in a joint density
+_WIDENINGS = (1.5, 3)  # of the usual variance of a kernel
 
 
 class Bins(Line):
@@ -80,7 +81,9 @@ class Cloud:
         return total
 
     def logpdf(self, x: np.ndarray) -> np.ndarray:
-        return self._kernels.logpdf(x)
+        """Two widths of kernel cancel most of the blur, where there are points enough for that."""
+        narrow, *wide = (kernels.logpdf(x) for kernels in self._kernels)
+        return narrow + sum((narrow - logs).clip(-1, 1) for logs in wide)
 
     def sample(self, n: int, rng: np.random.Generator) -> np.ndarray:
         """The points give the ranks, and the smoothed marginals the values."""
@@ -119,16 +122,20 @@ class Cloud:
         return self._points.T.numpy().argsort().argsort()
 
     @cached_property
-    def _kernels(self) -> Gaussians:
-        """A kernel estimate, drawn in towards its centre so that its covariance is the law's."""
+    def _kernels(self) -> list[Gaussians]:
+        """Kernel estimates, drawn in towards their centre so that their covariance is the law's."""
         d = self.dimension
         order = torch.from_numpy(np.random.default_rng(0).permutation(len(self)))
         x = self._points[order[: _MOST_KERNEL_VALUES // d**2]]
-        inner, factor = bulk(x[:8_192])
-        share = len(x) ** (-2 / (d + 4))
-        means = torch.lerp(inner.mean(0), x, (1 - share) ** 0.5)
-        covariances = (share * factor @ factor.T).expand(len(x), d, d)
-        return Gaussians(x.new_full((len(x),), 1 / len(x)), means, covariances)
+        (inner, factor), share = bulk(x[:8_192]), len(x) ** (-2 / (d + 4))
+        return [
+            Gaussians(
+                x.new_full((len(x),), 1 / len(x)),
+                torch.lerp(inner.mean(0), x, (1 - share * multiple) ** 0.5),
+                (share * multiple * factor @ factor.T).expand(len(x), d, d),
+            )
+            for multiple in (_WIDENINGS if d <= 3 else [1])
+        ]
 
 
 class SwarmNetwork:
