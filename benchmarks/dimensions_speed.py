@@ -1,8 +1,11 @@
 """Laws in four and ten dimensions at t = 1, against Monte Carlo given the same time.
 
 In four dimensions `error` is the joint L1 error. In ten it is the worst marginal's, along the
-oscillators' own axes, which are the least normal. Each run of Monte Carlo has the `tol` of the
-solve whose time it was given. `order_4_error` is its error with a kernel of order 4.
+oscillators' own axes, which are the least normal. The rotated oscillators are independent, which is
+the swarm's best case. The chain's are coupled, and its truth has a noise of about 0.001.
+
+Each run of Monte Carlo has the `tol` of the solve whose time it was given. `order_4_error` is its
+error with a kernel of order 4.
 """
 
 import time
@@ -12,7 +15,7 @@ from itertools import count
 
 import numpy as np
 from densities_races import race_source, timed_solve
-from dimensions_cases import Oscillator, Pair, Rotated
+from dimensions_cases import _BIN_WIDTHS, Chain, Oscillator, Pair, Rotated
 from races import Runner, race
 from rivals.kernel_estimate import counted, least_error, nearest_nodes
 from studies import Record
@@ -22,9 +25,10 @@ import bulktail as bt
 POSTER, END = Oscillator(), 1.0
 PAIR = Pair((POSTER, POSTER), spring=0.5, times=(END,), shape=(48, 56))
 FIVE = Rotated([POSTER] * 5, seed=32, times=(END,))
+CHAIN = Chain([POSTER] * 5, spring=0.7, times=(END,))
 
 
-def network(case: Pair | Rotated, tol: float, seed: int) -> Record:
+def network(case: Pair | Rotated | Chain, tol: float, seed: int) -> Record:
     law, seconds = timed_solve(case.sde, END, tol=tol, seed=seed)
     return {
         "work_seconds": seconds,
@@ -60,31 +64,40 @@ def joint_estimate(case: Pair, seconds: float, seed: int) -> Record:
     return record | {"error": plain, "order_4_error": sharper}
 
 
-def marginal_estimates(case: Rotated, seconds: float, seed: int) -> Record:
-    """On the truth's own grids. A marginal's error is small, so the step is shorter."""
-    law = case.truth[END][0]
-    axes = [law.x1, law.x2] * len(case.oscillators)
+def marginal_estimates(case: Rotated | Chain, seconds: float, seed: int) -> Record:
+    """On grids that divide the truth's cells. A marginal's error is small, so the step is short."""
+    if isinstance(case, Rotated):
+        law = case.truth[END][0]
+        axes = [law.x1, law.x2] * len(case.oscillators)
+        truths = [law.density.sum(1 - k % 2) * law.cell for k in range(len(axes))]
+    else:
+        axes = [width * (np.arange(-128, 128) + 0.5) / 4 for width in _BIN_WIDTHS] * 5
+        truths = list(case.truth[END])
 
     def cells(paths: np.ndarray) -> np.ndarray:
-        pairs = zip((paths @ case.turn).T, axes, strict=True)
+        pairs = zip(
+            (paths @ case.turn if isinstance(case, Rotated) else paths).T, axes, strict=True
+        )
         return np.concatenate([counted(x[:, None], [axis]) for x, axis in pairs])
 
     counts, record = tally(case.sde, 1 / 16, cells, seconds, seed)
-    errors = []
-    for k, own in enumerate(np.split(counts, np.cumsum(list(map(len, axes)))[:-1])):
-        step, masses = axes[k][1] - axes[k][0], law.density.sum(1 - k % 2) * law.cell
+    errors, widths = [], np.geomspace(0.2, 6, 40)
+    parts = np.split(counts, np.cumsum(list(map(len, axes)))[:-1])
+    for own, axis, true in zip(parts, axes, truths, strict=True):
 
-        def error(heights: np.ndarray, step: float = step, masses: np.ndarray = masses) -> float:
-            return float(np.abs(heights * step - masses).sum())
+        def error(heights: np.ndarray, axis: np.ndarray = axis, true: np.ndarray = true) -> float:
+            masses = heights.reshape(len(true), -1).sum(1) * (axis[1] - axis[0])
+            return float(np.abs(masses - true).sum())
 
-        errors.append(
-            [
-                least_error(own, [axes[k]], np.geomspace(0.2, 6, 40), error, order)
-                for order in (2, 4)
-            ]
-        )
+        errors.append([least_error(own, [axis], widths, error, order) for order in (2, 4)])
     plain, sharper = np.max(errors, axis=0).tolist()
     return record | {"error": plain, "order_4_error": sharper}
+
+
+def pool_symmetric(shares: np.ndarray) -> None:
+    """The chain's law is even, and the same from either end. That halves its truth's noise."""
+    shares[:] = (shares + shares[:, ::-1]) / 2
+    shares[:] = (shares + shares.reshape(5, 2, -1)[::-1].reshape(shares.shape)) / 2
 
 
 def rival(
@@ -96,11 +109,13 @@ def rival(
 RACES = {
     "4-D": (PAIR, joint_estimate, [4e-2, 2e-2]),
     "10-D": (FIVE, marginal_estimates, [4e-2, 2e-2, 1e-2]),
+    "10-D chain": (CHAIN, marginal_estimates, [2e-2, 1e-2]),
 }
 
 if __name__ == "__main__":
     files = ["dimensions_speed", "dimensions_cases", "rivals/kernel_estimate"]
     source, runners = race_source(files, ["free", "swarm"]), []
+    pool_symmetric(CHAIN.truth[END])
     for work, (case, _, tols) in RACES.items():
         # The truth is found once, here, and travels with the case.
         assert case.truth
