@@ -71,3 +71,8 @@ def test_a_readers_text_stays_text_in_a_table(shown, text):
     assert [token.type for token in cell] == ["code_inline"]
     assert cell[0].content.replace("\N{ZERO WIDTH SPACE}", "") == " ".join(text.split())
     assert after[0].content == "1"
+
+
+def test_a_csv_keeps_a_probability_next_to_one_apart_from_one():
+    text = outputs._csv(pd.DataFrame({"u": [1 / 3, 1 - 1e-12]})).decode("utf-8-sig")
+    assert text.split() == ["u", "0.3333333", "0.999999999999"]

@@ -219,7 +219,11 @@ def _label(value: object) -> str:
 
 
 def _csv(numbers: pd.DataFrame) -> bytes:
-    return numbers.to_csv(index=False, float_format="%.7g", lineterminator="\n").encode("utf-8-sig")
+    def digits(number: float) -> str:
+        # Next to 1, it is a probability's complement that matters.
+        return format(number, ".16g" if 0.999 < number < 1 else ".7g")
+
+    return numbers.to_csv(index=False, float_format=digits, lineterminator="\n").encode("utf-8-sig")
 
 
 def _packed(content: bytes) -> str:
