@@ -216,9 +216,9 @@ book.claim(
 # %% [markdown]
 # We aim at an error of 0.02 in four dimensions and 0.01 in ten. The worst in
 # {numref}`dimensions-accuracy` are <data value="four_error">0.017</data> and
-# <data value="ten_error">0.0085</data>, from <data value="seeds">only one seed</data> for
-# each case. The network's own estimate is from <data value="least_ratio">0.85</data> to
-# <data value="most_ratio">1.29</data> times the true error. Most of these cases were also used
+# <data value="ten_error">0.0062</data>, from <data value="seeds">only one seed</data> for
+# each case. The network's own estimate is from <data value="least_ratio">0.90</data> to
+# <data value="most_ratio">1.86</data> times the true error. Most of these cases were also used
 # to tune the solver, so an unseen one may do worse.
 
 # %% tags=["hide-input"]
@@ -262,10 +262,10 @@ book.figure(
 )
 
 # %% [markdown]
-# On the pairs, the network is at least <data value="gain">5.4</data> times as accurate as a
+# On the pairs, the network is at least <data value="gain">5.8</data> times as accurate as a
 # million paths ({numref}`dimensions-errors`). Jumps make it slower:
 # <data value="jumps_seconds">208</data> CPU seconds, against
-# <data value="pair_seconds">10</data>. With no Brownian motion, the paths that have not yet
+# <data value="pair_seconds">15</data>. With no Brownian motion, the paths that have not yet
 # jumped are wound into thin sheets that nothing smooths.
 #
 # A rotated coordinate is a sum of many independent parts, so it is nearly normal, and a Gaussian

@@ -68,7 +68,7 @@ sde.chf_equation()
 # $t = 0$.
 #
 # `make full ONLY=poster` trains it in two stages, on the equation and the initial law alone. The
-# first cuts at the frequency <data value="first_cut">16</data>. The second goes on from there,
+# first cuts at the frequency <data value="first_cut">18</data>. The second goes on from there,
 # and moves the cut out to <data value="second_cut">26</data> between $t = 0.25$ and $t = 0.6$,
 # when the ripples have faded and more frequencies cost little.
 
@@ -158,7 +158,7 @@ largest = pd.DataFrame(
     }
 ).rename_axis("$t$")
 final = largest["After the second"]
-assert final.max() <= 2.6e-3
+assert final.max() <= 2e-3
 book.trained(
     largest,
     ".1e",
@@ -184,8 +184,8 @@ book.claim(
 
 # %% [markdown]
 # {numref}`verhulst-error` shows where the error lies, and {numref}`verhulst-errors` what each stage
-# reaches. The largest error is <data value="error">$2.3\times10^{-3}$</data>, at
-# <data value="worst_time">$t = 0.25$</data>, which <data value="outcome">misses</data> our
+# reaches. The largest error is <data value="error">$1.2\times10^{-3}$</data>, at
+# <data value="worst_time">$t = 0.35$</data>, which <data value="outcome">meets</data> our
 # aim of $2 \times 10^{-3}$. The stages were designed with these errors in view, on one seed, so
 # another seed may do worse. The default network meets it with no tuning
 # ({numref}`lattice-accuracy`).
