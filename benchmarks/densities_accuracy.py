@@ -44,7 +44,7 @@ def measure(case: str, tol: float | None, seed: int) -> Record:
     if problem.tail:
         depth = 1e-6 if law.dimension == 1 else 1e-5
         floor = law.marginal(0, problem.t_max).tail_floors[1]
-        scores["tail_depth"] = max(depth, 1.2 * floor)
+        scores["tail_depth"] = depth if floor <= depth else 1.2 * floor
         scores["tail_error"] = problem.worst_tail_error(law, scores["tail_depth"])
     return scores
 
