@@ -71,15 +71,20 @@ def risk(method: str, columns: int) -> Call:
     return partial(getattr(generator, method), 0.999, confidence=0.9)
 
 
+def new_python(code: str, _: int) -> Call:
+    return partial(subprocess.run, [sys.executable, "-c", code], check=True)
+
+
 def fit(rows: int) -> Call:
     return partial(bt.fit_generator, losses(rows, 2), seed=0, progress=False)
 
 
 CALLS: dict[str, tuple[Callable[..., Call], list]] = {
-    "import bulktail": (
-        lambda _: partial(subprocess.run, [sys.executable, "-c", "import bulktail"], check=True),
-        [1],
-    ),
+    # A name is imported at its first use, so the bare import alone would flatter.
+    **{
+        code: (partial(new_python, code), [1])
+        for code in ("import bulktail", "from bulktail import solve, fit_generator")
+    },
     "load, law": (lambda _: partial(saved, "lattice"), [1]),
     "load, generator": (lambda _: partial(saved, "bulk-tail"), [1]),
     **{

@@ -14,7 +14,7 @@ from peers import PotMargin
 from races import Runner, race
 from studies import LIBRARY, Record, source_hash
 
-import bulktail as bt
+from bulktail import fit_generator
 
 ROWS, DRAWN, LAW = 10_000, 1_000_000, st.t(3)
 #: A vine's time is in proportion to its rows, so a wide one draws this many values and is scaled.
@@ -38,7 +38,7 @@ def scored(sample: np.ndarray, fit_seconds: float, draw_seconds: float) -> Recor
 
 def ours(columns: int, _: None, seed: int) -> Record:
     data, began = observed(columns, seed), time.perf_counter()
-    generator = bt.fit_generator(data, seed=seed, progress=False)
+    generator = fit_generator(data, seed=seed, progress=False)
     fitted = time.perf_counter()
     sample = generator.sample(DRAWN, seed=seed)
     return scored(sample, fitted - began, time.perf_counter() - fitted)

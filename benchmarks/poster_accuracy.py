@@ -96,7 +96,7 @@ RUNS: dict[str, Callable[[], Run]] = {
         [50] * 6,
         30.0,
         0.4,
-        Schedule(80_000, 384, 3.5e-3, Emphasis(start=10, bulk=30, early=1.2, edges=0.5)),
+        Schedule(160_000, 384, 3.5e-3, Emphasis(start=10, bulk=30, early=1.2, edges=0.5)),
     ),
     "duffing_chf": lambda: Run(
         ChfLoss(duffing().sde, [[-6, 6], [-6, 6], [0, 1]]),

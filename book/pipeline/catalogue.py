@@ -35,7 +35,7 @@ def catalogue(exhibits: Iterable[Exhibit], not_run: Collection[Chapter]) -> pd.D
                     "commit": commit,
                     "command": f"make figure NAME={exhibit.name}",
                     "studies": " && ".join(map(_study_command, facts.get("study", "").split())),
-                    "withheld": ", ".join(facts.get("withheld", [])),
+                    "withheld": "; ".join(facts.get("withheld", [])),
                     "bibtex": _bibtex(exhibit, commit, release),
                 }
             )

@@ -20,12 +20,12 @@ _EXAMPLE = r"(?ms:^```python$.*?^```$)|`<data .*?`"
 _QUOTE = re.compile(rf'{_EXAMPLE}|<data value="([\w.]+)">(.*?)</data>')
 _CELL = r"(?:^(?!# %%).*\n)*"
 _SETUP = """# %% tags=["setup", "remove-cell"]
-# Installs the library where it is missing, as on Colab.
+# Installs the library where it is missing, as on Colab. A mere folder of its name has no origin.
 {imports}import importlib.util
 import subprocess
 import sys
 
-if not importlib.util.find_spec("bulktail"):
+if not getattr(importlib.util.find_spec("bulktail"), "origin", None):
     {source}
     subprocess.check_call([sys.executable, "-m", "pip", "install", source])
     importlib.invalidate_caches()

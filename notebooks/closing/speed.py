@@ -30,6 +30,7 @@ import numpy as np
 import pandas as pd
 
 from bulktail import book, style
+from bulktail.book.rounding import scientific
 
 style.use_style()
 OURS = ("Lattice network", "Free network", "Network", "Our EV-GAN", "Default generator")
@@ -159,7 +160,7 @@ default = duffing.query("method == 'Lattice network' and setting == '0.002'").il
 book.quote(
     duffing_seconds=short(default["work_seconds"]),
     duffing_ratio=short(grids / ours),
-    duffing_error=short(default["error"]),
+    duffing_error=scientific(default["error"]),
     fourier_ratio=short(ours / time_to(duffing, "Split-step Fourier", 1e-3)),
 )
 ours = time_to(race("deepxde"), "Lattice network", pinn.error)
@@ -195,22 +196,45 @@ book.figure(
 show(cross, "cross", "The $L^1$ error of three joint densities, by our network and by fpcross.")
 
 # %% [markdown]
-# Above that, the rival is Monte Carlo with a kernel estimate, given the time that the network took.
-# The error is of the joint density in four dimensions, and of the worst marginal in ten.
+# Above that, the rival is Monte Carlo with a Gaussian kernel, given the time that the network took
+# at each `tol`. The error is of the joint density in four dimensions, and of the worst marginal in
+# ten. *10-D* is five independent oscillators in rotated coordinates, which is our best case. In the
+# *chain* they are coupled, and the truth has a noise of about 0.001, which both sides' errors hold.
+# A kernel of order 4, which may go negative, makes a stronger rival, and has a column of its own.
 
 # %% tags=["hide-input"]
 dimensions = race("dimensions")
-show(
-    dimensions.assign(setting=""),
-    "dimensions",
-    """Coupled Duffing oscillators at $t = 1$, by the free network and by Monte Carlo with a kernel
-    estimate: the $L^1$ error of the joint density in 4-D, and of the worst marginal in 10-D.""",
-    Paths="paths",
-)
-for work, rows in dimensions.groupby("work", sort=False):
-    errors = rows.set_index("method")["error"]
+dimensions["setting"] = dimensions["tol"].map(setting_text)
+fig, axes = plt.subplots(1, 3, figsize=(7.5, 2.8))
+for ax, (work, rows) in zip(axes, dimensions.groupby("work", sort=False), strict=True):
+    curves(ax, rows)
+    sharper = rows.dropna(subset="order_4_error")
+    look = {"color": style.BASELINE, "ms": 4, "mfc": "white", "label": "Monte Carlo, order 4"}
+    ax.loglog(sharper["work_seconds"], sharper["order_4_error"], "s:", **look)
+    ax.set(title=work, xlim=(0.5, 50), ylim=(3e-3, 1e-1) if work == "4-D" else (3e-4, 1e-2))
+    errors = rows[rows["tol"] == 0.02].set_index("method")["error"]
     ratio = errors["Monte Carlo"] / errors["Free network"]
-    score(f"{work} law: error in equal time", "Monte Carlo", 3, ratio)
+    score(f"{work}, default `tol`: its error over ours", "Monte Carlo, in our time", 3, ratio)
+    book.quote(**{f"ratio_{work.lower().replace('-', '').replace(' ', '_')}": short(ratio)})
+axes[0].set(ylabel="$L^1$ error")
+fig.legend(*axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=3)
+book.figure(
+    fig,
+    "dimensions-speed",
+    caption="""Error against time on two cores for systems of Duffing oscillators at $t = 1$: the
+    free network at several tolerances, and Monte Carlo with a kernel estimate in the same time. The
+    error is the joint density's in 4-D, and the worst marginal's in 10-D.""",
+    alt="Three panels on log axes. In each, the network's curve lies below both of Monte Carlo's.",
+    **origin("dimensions"),
+)
+show(
+    dimensions,
+    "dimensions",
+    """Systems of Duffing oscillators at $t = 1$, by the free network at each `tol` and by Monte
+    Carlo with a kernel estimate in the same time: the $L^1$ error of the joint density in 4-D, and
+    of the worst marginal in 10-D.""",
+    **{"Paths": "paths", "Order 4": "order_4_error"},
+)
 
 # %% [markdown]
 # ## One step of the poster's networks

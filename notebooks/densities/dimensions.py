@@ -142,8 +142,9 @@ book.figure(
 #   oscillator's spectral solution. In ten dimensions the error is the worst $L^1$ error along an
 #   original axis.
 #
-# Rotation makes every coefficient depend on every coordinate, so the solver can gain nothing from
-# the independence that gives us the answer. No option was set in any solve.
+# Rotation makes every coefficient depend on every coordinate, and the solver is not told of the
+# independence that gives us the answer. The swarm's sorting still gains most from it, so the chain
+# is the harder test. No option was set in any solve.
 
 # %% tags=["hide-input"]
 results = book.data_file("results")

@@ -335,7 +335,9 @@ factor = np.exp(typical.loc["Burr 0.8", "quantile"])
 powers = factor[["ev-gan", "pareto-gan", "exceed-gan", "extreme-vae"]]
 ceilings = factor[["preprocessed-gan", "heavy-diffusion"]]
 light = factor[["energy-gan", "vae", "diffusion"]]
-assert powers.max() < ceilings.min() < light.min()
+assert powers.max() < 1.25
+assert 2.5 < ceilings.min() < light.min()
+assert light.min() > 5
 
 overshoots = np.stack(study.loc[("Student 4", "pareto-gan"), "log_ratios"])[:, -1]
 assert (overshoots > 0).all()
