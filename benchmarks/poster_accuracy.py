@@ -6,7 +6,6 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
-import poster_opening
 import torch
 from densities_cases import POSTER_START, duffing, verhulst
 from studies import LIBRARY, RESULTS, Record, resume, source_hash
@@ -32,7 +31,7 @@ SEED, FRESH_SEED = 0, 1
 VERHULST_FREQUENCIES = np.linspace(0, 10, 201)
 _ONLY_FOR_SOLVE = {"domain", "fitter", "walled_loss"}
 _TRAINING = [f for f in LIBRARY.glob("densities/mlp/*.py") if f.stem not in _ONLY_FOR_SOLVE]
-SOURCE = source_hash([Path(__file__), Path(poster_opening.__file__), *_TRAINING])
+SOURCE = source_hash([Path(__file__), *_TRAINING])
 
 
 def saved(name: str) -> SavedModel:
@@ -65,31 +64,13 @@ class WaveRun(Run):
         return network
 
 
-class SecondRun(Run):
-    """Goes on from the first Verhulst network, with its input rescaled to a longer box."""
-
-    def start(self) -> Perceptron:
-        network = Perceptron.from_arrays(saved("verhulst_first").arrays)
-        ratio, first = float(self.loss.box[0, 1] / network.box[0, 1]), network.layers[0]
-        first[-1] += (ratio - 1) * first[0]
-        first[0] *= ratio
-        return Perceptron(self.loss.box, network.layers, network.gain)
-
-
 RUNS: dict[str, Callable[[], Run]] = {
-    "verhulst_first": lambda: WaveRun(
+    "verhulst": lambda: WaveRun(
         ChfLoss(verhulst().sde, [[0, 18], [0, 1]]),
         [100] * 4,
         0.3,
         [10.0, 6.0],
         Schedule(72_000, 128, 3e-3, Emphasis(start=5000, bulk=100, early=2.2, edges=0.3)),
-    ),
-    "verhulst": lambda: SecondRun(
-        poster_opening.OpeningChfLoss(verhulst().sde, [[0, 26], [0, 1]], 18 / 26, (0.25, 0.6)),
-        [100] * 4,
-        0.3,
-        [10.0, 6.0],
-        Schedule(56_000, 128, 1.2e-3, Emphasis(start=5000, bulk=100, early=1.6, edges=0.2)),
     ),
     "duffing_pdf": lambda: Run(
         PdfLoss(duffing().sde, [[-4, 4], [-8, 8], [0, 1]]),

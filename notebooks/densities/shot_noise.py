@@ -91,14 +91,14 @@ def l1_error(density, t):
     return np.trapezoid(np.abs(density - true_density(t)), grid)
 
 
-times = np.linspace(0.02, 2, 12)
+times = np.linspace(0.02, 2, 34)
 chf_error = max(l1_error(law.pdf(grid, t), t) for t in times)
 pdf_error = max(l1_error(by_pdf.pdf(grid, t), t) for t in times)
 assert max(chf_error, pdf_error) <= 2e-3
 book.quote(chf_error=scientific(chf_error), pdf_error=scientific(pdf_error))
 
 # %% [markdown]
-# Over 12 times up to $t = 2$, the largest $L^1$ error is
+# Over 34 times up to $t = 2$, the largest $L^1$ error is
 # <data value="chf_error">$1.0\times10^{-7}$</data> from the chf's equation, and
 # <data value="pdf_error">$1.0\times10^{-7}$</data> from the density's.
 #

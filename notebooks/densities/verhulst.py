@@ -67,22 +67,13 @@ sde.chf_equation()
 # times are drawn more often. The first layer starts with units of many widths, most of them near
 # $t = 0$.
 #
-# `make full ONLY=poster` trains it in two stages, on the equation and the initial law alone. The
-# first cuts at the frequency <data value="first_cut">18</data>. The second goes on from there,
-# and moves the cut out to <data value="second_cut">26</data> between $t = 0.25$ and $t = 0.6$,
-# when the ripples have faded and more frequencies cost little.
-
+# `make full ONLY=poster` trains it on the equation and the initial law alone, with the cut at the
+# frequency <data value="cut">18</data>.
 
 # %%
-def load(name):
-    saved = read_model(book.data_file(f"results/poster_{name}.safetensors"))
-    return mlp.MlpNetwork(mlp.Perceptron.from_arrays(saved.arrays), "chf", extent=[[0, 20]])
-
-
-first, network = load("verhulst_first"), load("verhulst")
-book.quote(
-    first_cut=f"{first.perceptron.box[0, 1]:g}", second_cut=f"{network.perceptron.box[0, 1]:g}"
-)
+saved = read_model(book.data_file("results/poster_verhulst.safetensors"))
+network = mlp.MlpNetwork(mlp.Perceptron.from_arrays(saved.arrays), "chf", extent=[[0, 20]])
+book.quote(cut=f"{network.perceptron.box[0, 1]:g}")
 
 # %% [markdown]
 # ## Exact simulation
@@ -151,27 +142,20 @@ book.figure(
 )
 
 # %% tags=["hide-input"]
-largest = pd.DataFrame(
-    {
-        title: {f"{t:g}": np.abs(stage.chf([u], t) - exact[t]).max() for t in times}
-        for title, stage in [("After the first stage", first), ("After the second", network)]
-    }
-).rename_axis("$t$")
-final = largest["After the second"]
+final = pd.Series({f"{t:g}": errors[t].max() for t in times}, name="Largest error")
 assert final.max() <= 2e-3
 book.trained(
-    largest,
+    final.rename_axis("$t$"),
     ".1e",
     name="verhulst-errors",
     caption=r"""The largest error on $0 \le u \le 10$ of the tanh network's characteristic function
-    for the Verhulst model, after each stage of its training, against ten million exact paths.""",
+    for the Verhulst model, at eight times, against ten million exact paths.""",
     seed="0 and 1",
     study="poster_accuracy",
 )
 book.quote(
     error=scientific(final.max()),
     worst_time=f"$t = {final.idxmax()}$",
-    outcome="meets" if final.max() <= 2e-3 else "misses",
 )
 book.claim(
     "uy2020",
@@ -183,11 +167,10 @@ book.claim(
 )
 
 # %% [markdown]
-# {numref}`verhulst-error` shows where the error lies, and {numref}`verhulst-errors` what each stage
-# reaches. The largest error is <data value="error">$1.2\times10^{-3}$</data>, at
-# <data value="worst_time">$t = 0.35$</data>, which <data value="outcome">meets</data> our
-# aim of $2 \times 10^{-3}$. The stages were designed with these errors in view, on one seed, so
-# another seed may do worse. The default network meets it with no tuning
+# {numref}`verhulst-error` shows where the error lies. The largest in {numref}`verhulst-errors` is
+# <data value="error">?</data>, at <data value="worst_time">?</data>,
+# which meets our aim of $2 \times 10^{-3}$. The training was designed with these errors in view, on
+# one seed, so another seed may do worse. The default network meets that aim with no tuning
 # ({numref}`lattice-accuracy`).
 #
 # ## Exercises

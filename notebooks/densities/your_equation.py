@@ -68,7 +68,7 @@ law_file = None  # None is a new file in the working folder
 # the left of two wells, shaken by noise and kicked to the right. Given any part, it takes nothing
 # from the example.
 
-# %%
+# %% tags=["hide-input"]
 from bulktail import book
 from bulktail.book.equation import read_sde, typeset
 from bulktail.book.outputs import new_file

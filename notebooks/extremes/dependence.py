@@ -108,10 +108,10 @@ book.quote(gumbel_error=f"{abs(error):.0%}")
 # <data value="gumbel_error">7%</data>.
 #
 # Real data have no exact answer, so there we compare with the data themselves: twenty years of
-# daily log returns of the S&P 500 and the NASDAQ.
+# daily log returns of the S&P 500 and the Nasdaq.
 
 # %%
-closes = pd.DataFrame({"S&P 500": sp500.load()["Adj Close"], "NASDAQ": nasdaq.load()["Adj Close"]})
+closes = pd.DataFrame({"S&P 500": sp500.load()["Adj Close"], "Nasdaq": nasdaq.load()["Adj Close"]})
 returns = bt.log_returns(closes).to_numpy()
 stocks = both_models(returns, 200_000, family_set=pv.families.parametric)
 curves["stocks"] = {name: together(rows, rarities) for name, rows in stocks.items()}
@@ -141,7 +141,7 @@ for tail, side in enumerate(["lower", "upper"]):
             ax.plot(1 / rarities, curves[case][name][tail], color=colour, ls=dashes, label=name)
             numbers[case, side, name] = curves[case][name][tail]
     top.set(title=f"Gumbel, {side} tail", xscale="log", ylim=(0, 1))
-    bottom.set(title=f"S&P 500 and NASDAQ, {side} tail", xlabel="rarity: one row in")
+    bottom.set(title=f"S&P 500 and Nasdaq, {side} tail", xlabel="rarity: one row in")
 fig.supylabel("chance that the other column is as extreme", fontsize="medium")
 axes[0, 0].legend(loc="upper right")
 axes[1, 1].legend(loc="lower left")
@@ -152,7 +152,7 @@ book.figure(
     caption=f"""The chance that one column is extreme when the other is, against how extreme, under
     the default generator and a vine copula. Top: fits to 10,000 rows of a Gumbel copula with
     Kendall's $\\tau = 0.5$, which is one of the vine's own families. Bottom: fits to
-    {len(returns):,} daily returns of the S&P 500 and the NASDAQ, 1999 to 2018. The points are the
+    {len(returns):,} daily returns of the S&P 500 and the Nasdaq, 1999 to 2018. The points are the
     data's own shares, with two binomial standard errors.""",
     alt="Four panels. For Gumbel's copula the vine follows the true curves, and the generator "
     "drifts above them past one row in a hundred. For the indices the data's chance falls as the "

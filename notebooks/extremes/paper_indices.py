@@ -11,8 +11,8 @@
 #
 # ## Each index alone
 #
-# Every sample is drawn from the days on which all six indices have a return. Figure 7 keeps, for
-# each index, the $n$ days on which it did not rise. The paper gives the slope of its log
+# Every sample is drawn from the days on which all six indices have a return. Their figure 7 keeps,
+# for each index, the $n$ days on which it did not rise. The paper gives the slope of its log
 # quantile-quantile plot, and an estimate of the second-order parameter $\rho$ from the R package
 # evt0. We recover that estimate as
 #
@@ -193,7 +193,7 @@ book.figure(
 #
 # ## The generators' tails
 #
-# Figure 8 returns to the days on which no index rose. {numref}`paper-indices-tails` draws the
+# Their figure 8 returns to the days on which no index rose. {numref}`paper-indices-tails` draws the
 # stored study's first seed, at the checkpoint with the best tail score, MSLE(0.95): the mean
 # squared gap between the data's points and the generator's in these very plots.
 
@@ -244,7 +244,7 @@ book.quote(gan_steepness=f"{steepness['GAN']:.0%}", evgan_steepness=f"{steepness
 #
 # ## The generators' dependence
 #
-# Figure 9 takes all six columns together, and asks whether it matters which score picks the
+# Their figure 9 takes all six columns together, and asks whether it matters which score picks the
 # checkpoint: the tail score, or the absolute Kendall error (AKE), which is the area between the
 # data's curve and the generator's in {numref}`paper-indices-lambda`.
 

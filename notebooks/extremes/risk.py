@@ -8,7 +8,7 @@
 #
 # ## Look first
 #
-# The data are the daily returns of the S&P 500 and the NASDAQ, from 1999 to 2018. A loss is minus a
+# The data are the daily returns of the S&P 500 and the Nasdaq, from 1999 to 2018. A loss is minus a
 # simple return. Hill's estimate of the tail index $\gamma$ is the mean log ratio of the $k$ largest
 # losses to the next one, and {numref}`risk-hill` draws it against $k$.
 
@@ -37,11 +37,11 @@ from bulktail import book, style
 from bulktail.extremes import measures, plots
 
 style.use_style()
-prices = pd.DataFrame({"S&P 500": sp500.load()["Adj Close"], "NASDAQ": nasdaq.load()["Adj Close"]})
+prices = pd.DataFrame({"S&P 500": sp500.load()["Adj Close"], "Nasdaq": nasdaq.load()["Adj Close"]})
 losses = -np.expm1(bt.log_returns(prices))
 
 # %% tags=["hide-input"]
-days = f"{len(losses):,} daily losses of the S&P 500 and the NASDAQ, 1999 to 2018"
+days = f"{len(losses):,} daily losses of the S&P 500 and the Nasdaq, 1999 to 2018"
 # Hill's estimate at every k would give back the losses, so the CSV has only a few.
 shares = [0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2]
 hill = {share: bt.tail_index(losses, "hill", 1 - share, confidence=0.9) for share in shares}
@@ -150,10 +150,10 @@ book.quote(ake_ratio=f"{excess['1000 AKE']:.1f}")
 #
 # The value at risk (VaR) at level $\alpha$ is the $\alpha$ quantile of the portfolio's loss. The
 # expected shortfall (ES) is the mean of the VaR over all levels beyond $\alpha$. We put 60% in
-# the S&P 500 and 40% in the NASDAQ ({numref}`risk-portfolio`).
+# the S&P 500 and 40% in the Nasdaq ({numref}`risk-portfolio`).
 
 # %%
-weights, levels = {"S&P 500": 0.6, "NASDAQ": 0.4}, [0.99, 0.999]
+weights, levels = {"S&P 500": 0.6, "Nasdaq": 0.4}, [0.99, 0.999]
 risk = {
     "VaR": generator.value_at_risk(levels, weights, confidence=0.9),
     "ES": generator.expected_shortfall(levels, weights, confidence=0.9),
@@ -173,7 +173,7 @@ book.trained(
     ".2%",
     name="risk-portfolio",
     caption=f"""One day's value at risk (VaR) and expected shortfall (ES) of 60% in the S&P 500 and
-    40% in the NASDAQ, as shares of the portfolio's value. The estimate and the ends of its 90%
+    40% in the Nasdaq, as shares of the portfolio's value. The estimate and the ends of its 90%
     interval are the default generator's. History is read off the {len(losses):,} days that it was
     fitted to, 1999 to 2018.""",
     seed=0,

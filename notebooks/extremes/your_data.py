@@ -21,7 +21,7 @@
 # ```
 #
 # {doc}`/book/files` lists the forms of file and the `options`. Given no `path`, the notebook takes
-# the S&P 500 and the NASDAQ from the `arch` package.
+# the S&P 500 and the Nasdaq from the `arch` package.
 
 # %% tags=["setup", "remove-cell"]
 # Installs the library where it is missing, as on Colab.

@@ -7,7 +7,6 @@ import pytest
 import scipy.stats as st
 import sympy as sp
 import torch
-from poster_opening import OpeningChfLoss
 from rivals.nested_autograd import Nested
 
 import bulktail as bt
@@ -153,15 +152,6 @@ def test_jumps_that_shrink_and_flip_the_state_zero_the_chf_loss():
         sp.exp(-t + sp.I * u - u**2 / 2) * t**k / sp.factorial(k) for k, u in enumerate(after)
     )
     assert measured(ChfLoss(sde, [[0, 6], [0, 0.5]]), chf, x)["total"] < 1e-13
-
-
-def test_an_opening_box_cuts_points_and_jumps_at_the_same_moving_frequency():
-    sde = bt.SDE([x], [0], jumps=[bt.Jumps(1, 1.0, [x])], initial=[NORMAL])
-    loss = OpeningChfLoss(sde, [[0, 8], [0, 1]], 0.5, (0, 1))
-    arrays = loss.arrays((1, 2000), np.random.default_rng(0), Emphasis())
-    u, time = arrays["points"][0].T
-    assert 0.99 < (u / (4 + 4 * time)).max() <= 1
-    np.testing.assert_array_equal(arrays["factors"][0, :, 0] != 0, 2 * u <= 4 + 4 * time)
 
 
 def test_a_wall_costs_only_a_density_that_reaches_it():

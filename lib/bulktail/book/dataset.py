@@ -86,7 +86,7 @@ def read_dataset(
 def _write_example(folder: Path) -> dict[str, Path]:
     from arch.data import nasdaq, sp500
 
-    files = {"S&P 500": folder / "sp500.csv", "NASDAQ": folder / "nasdaq.csv"}
+    files = {"S&P 500": folder / "sp500.csv", "Nasdaq": folder / "nasdaq.csv"}
     for index, file in zip((sp500, nasdaq), files.values(), strict=True):
         index.load().to_csv(file)
     return files
