@@ -144,3 +144,15 @@ def test_the_work_limit_carries_the_law_and_a_seed_repeats_on_any_number_of_thre
             solve(sde, 0.2, tol=2e-3, seed=3)
         errors.append(failure.value.law.error)
     assert errors[0] == errors[1] > 2e-3
+
+
+def test_sources_that_sort_the_paths_alike_stay_independent():
+    """All do at a point start. Later, so do two motions, or a motion and jumps, on one axis."""
+    diffusion = sp.eye(5).row_join(sp.Matrix([1, 0, 0, 0, 0]))
+    jumps = [bt.Jumps(2, st.expon(), [0, 1, 0, 0, 0])]
+    law = solve(bt.SDE(x, [-each for each in x], diffusion, jumps, initial=[0] * 5))
+    for time in 0.013, 1:
+        spreads = np.sqrt(np.array([2, 5, 1, 1, 1]) * -np.expm1(-2 * time) / 2)
+        np.testing.assert_allclose(
+            law.cov(time) / np.outer(spreads, spreads), np.eye(5), atol=0.012
+        )

@@ -86,7 +86,7 @@ def _pieces(artist: Any, ax: Axes) -> Iterator[dict[str, Any]]:
             yield _points(np.asarray(path.vertices), z=level)
     elif isinstance(artist, collections.QuadMesh):
         corners = np.asarray(artist.get_coordinates())
-        heights = np.ma.asarray(artist.get_array(), float).filled(np.nan)
+        heights = _heights(artist)
         on_corners = heights.size == corners.size // 2
         places = corners if on_corners else (corners[1:, 1:] + corners[:-1, :-1]) / 2
         yield _points(places.reshape(-1, 2), z=heights.ravel())
@@ -94,8 +94,7 @@ def _pieces(artist: Any, ax: Axes) -> Iterator[dict[str, Any]]:
         yield _points(np.asarray(artist.get_offsets()))
     elif isinstance(artist, collections.LineCollection):
         yield from (_points(segment, part="bar") for segment in artist.get_segments())
-    elif isinstance(artist, AxesImage) and np.ndim(artist.get_array()) == 2:
-        heights = np.ma.asarray(artist.get_array(), float).filled(np.nan)
+    elif isinstance(artist, AxesImage) and (heights := _heights(artist)).ndim == 2:
         left, right, bottom, top = artist.get_extent()
         first, last = (top, bottom) if artist.origin == "upper" else (bottom, top)
         y, x = (np.indices(heights.shape).reshape(2, -1) + 0.5) / np.c_[list(heights.shape)]
@@ -116,6 +115,10 @@ def _pieces(artist: Any, ax: Axes) -> Iterator[dict[str, Any]]:
             yield _points(outline, part="outline")
     else:
         raise TypeError(f"the numbers of a {type(artist).__name__} cannot be read: pass `data`")
+
+
+def _heights(surface: Any) -> np.ndarray:
+    return np.ma.asarray(surface.get_array(), float).filled(np.nan)
 
 
 def _points(points: np.ndarray, **more: object) -> dict[str, Any]:

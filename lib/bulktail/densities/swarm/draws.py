@@ -16,7 +16,7 @@ from bulktail.densities.sde.initial import InitialLaw
 from bulktail.densities.sde.scalar_laws import ScalarLaw
 
 # The multiples of an irrational number, modulo 1, are even over any stretch.
-_GOLDEN, _SILVER = (5**0.5 - 1) / 2, 2**0.5 - 1
+_SILVER = 2**0.5 - 1
 
 
 class Kick(NamedTuple):
@@ -40,13 +40,15 @@ class Draws:
     def __init__(self, sde: SDE, n: int, rng: np.random.Generator, device: torch.device) -> None:
         self.sde, self.rng, self.device = sde, rng, device
         self.sizes = [_of_uniforms(jumps.size) for jumps in sde.jumps]
-        self.sequence = np.arange(n) * _GOLDEN % 1
-        self._on_device = torch.from_numpy(self.sequence).float().to(device)
+        motions = sde.diffusion.cols
+        sequences = np.outer(list(map(_stride, range(motions + len(sde.jumps)))), np.arange(n)) % 1
+        self._of_motions = torch.from_numpy(sequences[:motions]).float().to(device)
+        self._of_jumps = sequences[motions:].copy()
 
     def slot(self, length: float) -> Slot:
         kicks = []
         for process, jumps in enumerate(self.sde.jumps):
-            uniforms = self.sequence + self.rng.random()
+            uniforms = self._of_jumps[process] + self.rng.random()
             uniforms -= uniforms >= 1
             for chance in st.poisson.sf(np.arange(16), jumps.rate * length):
                 if not len(ranks := np.flatnonzero(uniforms < chance)):
@@ -62,7 +64,7 @@ class Draws:
 
     def normals(self, slot: Slot) -> Tensor:
         """As (Brownian motions, ranks)."""
-        centred = (self._on_device + slot.shifts).frac_().mul_(2).sub_(1)
+        centred = (self._of_motions + slot.shifts).frac_().mul_(2).sub_(1)
         return centred.clamp_(2.0**-23 - 1, 1 - 2.0**-23).erfinv_().mul_(2**0.5)
 
 
@@ -80,6 +82,19 @@ def starts(law: InitialLaw, directions: Tensor, n: int, rng: np.random.Generator
         if rest.norm() > 0.05:
             axes = torch.cat([axes, rest[None] / rest.norm()])
     return torch.tensor(law.means)[:, None] + factor @ axes.T @ torch.special.ndtri(uniforms)
+
+
+def _stride(source: int) -> float:
+    """A number whose multiples are nearly as even as the golden ratio's, and unlike any other's.
+
+    Two sources can sort the paths alike, as at a point start. One sequence would then tie their
+    draws together, however many the paths. So each continued fraction has its own 1s and 2s.
+    """
+    opening = [source >> bit & 1 for bit in range(7)]
+    stride = 0.0
+    for is_two in reversed([0, *opening, *(np.random.default_rng(source).random(30) < 0.15)]):
+        stride = 1 / (1 + is_two + stride)
+    return stride
 
 
 def _of_uniforms(law: ScalarLaw) -> Callable[[np.ndarray], np.ndarray]:
