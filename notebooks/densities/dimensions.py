@@ -53,13 +53,13 @@
 # Here are two oscillators with $\kappa = 1/2$. No option is set.
 
 # %% tags=["setup", "remove-cell"]
-# Installs the library where it is missing, as on Colab.
+# Installs the library where it is missing, as on Colab. A mere folder of its name has no origin.
 import glob
 import importlib.util
 import subprocess
 import sys
 
-if not importlib.util.find_spec("bulktail"):
+if not getattr(importlib.util.find_spec("bulktail"), "origin", None):
     wheels = glob.glob("bulktail-*.whl")
     assert wheels, "Put the library's wheel here: `pip wheel --no-deps .` makes it in a clone"
     source = f"{wheels[0]}[notebooks]"
@@ -216,10 +216,10 @@ book.claim(
 
 # %% [markdown]
 # We aim at an error of 0.02 in four dimensions and 0.01 in ten. The worst in
-# {numref}`dimensions-accuracy` are <data value="four_error">0.017</data> and
-# <data value="ten_error">0.0062</data>, from <data value="seeds">only one seed</data> for
-# each case. The network's own estimate is from <data value="least_ratio">0.90</data> to
-# <data value="most_ratio">1.86</data> times the true error. Most of these cases were also used
+# {numref}`dimensions-accuracy` are <data value="four_error">0.016</data> and
+# <data value="ten_error">0.0047</data>, from <data value="seeds">only one seed</data> for
+# each case. The network's own estimate is from <data value="least_ratio">1.02</data> to
+# <data value="most_ratio">2.55</data> times the true error. Most of these cases were also used
 # to tune the solver, so an unseen one may do worse.
 
 # %% tags=["hide-input"]
@@ -265,7 +265,7 @@ book.figure(
 # %% [markdown]
 # On the pairs, the network is at least <data value="gain">5.8</data> times as accurate as a
 # million paths ({numref}`dimensions-errors`). Jumps make it slower:
-# <data value="jumps_seconds">208</data> CPU seconds, against
+# <data value="jumps_seconds">179</data> CPU seconds, against
 # <data value="pair_seconds">15</data>. With no Brownian motion, the paths that have not yet
 # jumped are wound into thin sheets that nothing smooths.
 #

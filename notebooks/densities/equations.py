@@ -28,13 +28,13 @@
 # As an example, take a particle in a double well, shaken by noise and kicked now and then.
 
 # %% tags=["setup", "remove-cell"]
-# Installs the library where it is missing, as on Colab.
+# Installs the library where it is missing, as on Colab. A mere folder of its name has no origin.
 import glob
 import importlib.util
 import subprocess
 import sys
 
-if not importlib.util.find_spec("bulktail"):
+if not getattr(importlib.util.find_spec("bulktail"), "origin", None):
     wheels = glob.glob("bulktail-*.whl")
     assert wheels, "Put the library's wheel here: `pip wheel --no-deps .` makes it in a clone"
     source = f"{wheels[0]}[notebooks]"
@@ -169,7 +169,7 @@ book.figure(
 
 # %% [markdown]
 # The kicks are all upward, so by $t = 4$ they have put <data value="above">74%</data> of the
-# mass above 0. The network's distribution function is within <data value="gap">0.0015</data> of
+# mass above 0. The network's distribution function is within <data value="gap">0.0013</data> of
 # that of the paths, where chance alone gives about 0.002. The next chapter says what the network
 # is.
 #

@@ -13,13 +13,13 @@
 # Fokker-Planck equation becomes $\mathcal M[v] = 0$:
 
 # %% tags=["setup", "remove-cell"]
-# Installs the library where it is missing, as on Colab.
+# Installs the library where it is missing, as on Colab. A mere folder of its name has no origin.
 import glob
 import importlib.util
 import subprocess
 import sys
 
-if not importlib.util.find_spec("bulktail"):
+if not getattr(importlib.util.find_spec("bulktail"), "origin", None):
     wheels = glob.glob("bulktail-*.whl")
     assert wheels, "Put the library's wheel here: `pip wheel --no-deps .` makes it in a clone"
     source = f"{wheels[0]}[notebooks]"
@@ -239,8 +239,8 @@ book.claim(
 
 # %% [markdown]
 # We find the same, though our weights favour that outcome. In {numref}`poster-residual` the root
-# mean square is <data value="inside">0.038</data> inside the line, and
-# <data value="outside">0.111</data> outside. The corners are hard: at $t = 0$, single terms of
+# mean square is <data value="inside">0.029</data> inside the line, and
+# <data value="outside">0.080</data> outside. The corners are hard: at $t = 0$, single terms of
 # $\mathcal M[v]$ exceed a thousand there, and they must cancel.
 #
 # ## The characteristic function
@@ -378,10 +378,10 @@ book.claim(
 )
 
 # %% [markdown]
-# The chf's loss is about <data value="loss_ratio">1,000</data> times smaller than that of $v$,
+# The chf's loss is about <data value="loss_ratio">600</data> times smaller than that of $v$,
 # yet the errors in {numref}`poster-errors` are alike: up to
-# <data value="pdf_error">$3.2\times10^{-3}$</data> for the density, and
-# <data value="chf_error">$8.2\times10^{-3}$</data> for the chf. The two losses are in different
+# <data value="pdf_error">$3.3\times10^{-3}$</data> for the density, and
+# <data value="chf_error">$7.3\times10^{-3}$</data> for the chf. The two losses are in different
 # units, and neither sees what the box leaves out. Mass leaves the box of $v$, and renormalising
 # doubles that error. The chf has not died out at $|u_1| = 6$, and no boundary condition says what
 # flows in there. The default network has no box, and its errors are far smaller
@@ -400,7 +400,7 @@ book.quote(slice_loss=scientific(loss), slice_seconds=f"{seconds:.1f}")
 
 # %% [markdown]
 # These 600 steps reach a loss of <data value="slice_loss">$8.1\times10^{-4}$</data> in
-# <data value="slice_seconds">1.8</data> CPU seconds. {numref}`poster-optimisers` has a longer
+# <data value="slice_seconds">1.2</data> CPU seconds. {numref}`poster-optimisers` has a longer
 # race against the authors' optimiser. Their own schedule is far longer still.
 
 # %% tags=["hide-input"]

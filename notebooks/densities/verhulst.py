@@ -14,13 +14,13 @@
 # $\varphi(u, t)$ then obeys:
 
 # %% tags=["setup", "remove-cell"]
-# Installs the library where it is missing, as on Colab.
+# Installs the library where it is missing, as on Colab. A mere folder of its name has no origin.
 import glob
 import importlib.util
 import subprocess
 import sys
 
-if not importlib.util.find_spec("bulktail"):
+if not getattr(importlib.util.find_spec("bulktail"), "origin", None):
     wheels = glob.glob("bulktail-*.whl")
     assert wheels, "Put the library's wheel here: `pip wheel --no-deps .` makes it in a clone"
     source = f"{wheels[0]}[notebooks]"
@@ -168,7 +168,7 @@ book.claim(
 
 # %% [markdown]
 # {numref}`verhulst-error` shows where the error lies. The largest in {numref}`verhulst-errors` is
-# <data value="error">?</data>, at <data value="worst_time">?</data>,
+# <data value="error">$1.2\times10^{-3}$</data>, at <data value="worst_time">$t = 0.35$</data>,
 # which meets our aim of $2 \times 10^{-3}$. The training was designed with these errors in view, on
 # one seed, so another seed may do worse. The default network meets that aim with no tuning
 # ({numref}`lattice-accuracy`).
