@@ -161,7 +161,6 @@ book.quote(
     duffing_seconds=short(default["work_seconds"]),
     duffing_ratio=short(grids / ours),
     duffing_error=scientific(default["error"]),
-    fourier_ratio=short(ours / time_to(duffing, "Split-step Fourier", 1e-3)),
 )
 ours = time_to(race("deepxde"), "Lattice network", pinn.error)
 score(f"Duffing to DeepXDE's final {pinn.error:.1e}", "DeepXDE", 100, pinn.work_seconds / ours)
@@ -200,6 +199,7 @@ show(cross, "cross", "The $L^1$ error of three joint densities, by our network a
 # at each `tol`. The error is of the joint density in four dimensions, and of the worst marginal in
 # ten. *10-D* is five independent oscillators in rotated coordinates, which is our best case. In the
 # *chain* they are coupled, and the truth has a noise of about 0.001, which both sides' errors hold.
+# Both sides evaluate the drift from the same symbols.
 # A kernel of order 4, which may go negative, makes a stronger rival, and has a column of its own.
 
 # %% tags=["hide-input"]
@@ -240,8 +240,8 @@ show(
 # ## One step of the poster's networks
 #
 # The loss holds derivatives of the network. We carry them forward through the layers, where the
-# usual way nests one backward pass inside another. Both give the same loss and gradient. These are
-# milliseconds for one of each:
+# usual way nests one backward pass inside another. Both give the same loss and gradient. Part of
+# our gain comes from a quicker matrix product on processors with AVX-512, which this one has.
 
 # %% tags=["hide-input"]
 steps = 1000 * race("gradient").pivot_table(
@@ -259,12 +259,14 @@ book.table(
 )
 for work, ratios in steps["Ratio"].groupby(level=0, sort=False):
     score(f"Loss and gradient, worst size: {work}", "Nested autograd", 3, ratios.min())
+gains = steps.loc["Density, 6 x 50", "Ratio"]
+book.quote(pdf_gain=f"{gains.min():.1f} to {gains.max():.1f}")
 
 # %% [markdown]
 # ## Paths
 #
 # Each method takes the fewest steps that give a weak error of 1%. Left to pick its own steps,
-# `simulate` aims at a far smaller error, and takes longer. These are milliseconds:
+# `simulate` aims at a far smaller error, and takes longer.
 
 # %% tags=["hide-input"]
 runs = race("paths")
@@ -280,6 +282,8 @@ book.table(
     **origin("paths"),
 )
 score("Paths, worst case", "torchsde", 2, paths["Ratio"].min())
+slower = paths["simulate, own steps"] / paths.filter(like="torchsde").min(axis=1)
+book.quote(own_steps=f"{slower.min():.1f} to {slower.max():.1f}")
 
 # %% [markdown]
 # ## Generators
@@ -344,26 +348,24 @@ book.table(
 # %% [markdown]
 # ## Where we lose
 #
-# - **A solver written for one equation** is <data value="fourier_ratio">99</data> times quicker
-#   than the network, which is told nothing about it.
-# - **In ten dimensions, Monte Carlo gives better marginals** in the same time. A marginal is a
-#   one-dimensional density however large the system, and there a kernel estimate is good. The
-#   network buys a joint density, and a law at every time.
-# - **The poster's losses** gain less than we aimed for. Most of their time is in matrix products,
-#   which both methods need.
-# - **The 4-D law and EV-GAN's fit** are at the edge of our aims. The plain loop has our tabulated
-#   corrections and a fused optimiser.
-# - **`simulate` with its own steps** is slower than torchsde with the fewest steps that will do. If
-#   1% is enough, pass `dt`.
+# - **A solver written for one equation** is far quicker than the network, which is told nothing
+#   about it ({numref}`duffing-race`).
+# - **Coupled systems in ten dimensions.** On the chain, Monte Carlo's error is only
+#   <data value="ratio_10d_chain">?</data> times ours, and stronger coupling can turn that round
+#   ({doc}`/book/dimensions`). A kernel of order 4 narrows every gap in {numref}`dimensions-speed`.
+# - **The poster's loss for the density** gains a factor of <data value="pdf_gain">?</data>,
+#   which is less than we aimed for. Most of its time is in matrix products that both methods need.
+# - **`simulate` with its own steps** takes <data value="own_steps">?</data> times as long as
+#   torchsde with the fewest steps for 1%, though its error is smaller. If 1% is enough, pass `dt`.
 # - **With two columns,** POT and a pair copula are a little quicker than the default generator,
 #   whose fit includes the refits behind its intervals.
 
 # %% [markdown]
 # ## Every call
 #
-# Each cell gives a size, in points, rows or columns, and its time. The last column is the most that
-# any size made the process grow, beyond the call's input and output; memory that earlier calls had
-# freed is not counted. The laws are small ones, of one or two dimensions.
+# Each cell of {numref}`call-times` gives a size, in points, rows or columns, and its time. The last
+# column is the most that any size made the process grow, beyond the call's input and output; memory
+# that earlier calls had freed is not counted. The laws are small ones, of one or two dimensions.
 
 # %% tags=["hide-input"]
 calls = stored("calls")
@@ -393,7 +395,8 @@ book.table(
 #
 # **The GPU path is unmeasured.** No figure in this book comes from one. Tests check only, without a
 # GPU, that tensors stay on their device. Some work is on the CPU in any case: the default
-# generator's margins, and paths with jumps or with steps of `simulate`'s own choice.
+# generator's margins, the jumps of a path, and the planning of `simulate`'s own steps. Those steps,
+# and the free network's in four dimensions, wait for the CPU each time.
 #
 # {doc}`/book/status` gives the time and device of each chapter, and {doc}`/book/contributing` says
 # how to spread a study over a cluster.
