@@ -27,13 +27,13 @@
 # `benchmarks/densities_cases.py` has the parameters.
 
 # %% tags=["setup", "remove-cell"]
-# Installs the library where it is missing, as on Colab.
+# Installs the library where it is missing, as on Colab. A mere folder of its name has no origin.
 import glob
 import importlib.util
 import subprocess
 import sys
 
-if not importlib.util.find_spec("bulktail"):
+if not getattr(importlib.util.find_spec("bulktail"), "origin", None):
     wheels = glob.glob("bulktail-*.whl")
     assert wheels, "Put the library's wheel here: `pip wheel --no-deps .` makes it in a clone"
     source = f"{wheels[0]}[notebooks]"
@@ -102,7 +102,7 @@ book.quote(
 # %% [markdown]
 # All <data value="named">20</data> meet the default `tol` of $2 \times 10^{-3}$. The median
 # error is <data value="median_error">$1.7\times10^{-6}$</data>, and the median solve takes
-# <data value="median_seconds">1.0</data> CPU seconds. A smaller `tol` is met too
+# <data value="median_seconds">1.1</data> CPU seconds. A smaller `tol` is met too
 # ({numref}`lattice-tight`).
 
 # %% tags=["hide-input"]
@@ -153,7 +153,7 @@ book.figure(
 )
 
 # %% [markdown]
-# In {numref}`error-estimates` the estimate is <data value="median_ratio">8.6</data> times the
+# In {numref}`error-estimates` the estimate is <data value="median_ratio">8.5</data> times the
 # true error in the median, and <data value="least_ratio">0.91</data> times at the least. It
 # errs on the safe side because it is mostly the error of the coarser of two runs. A random
 # polynomial's tail can fall so steeply that `sf` refuses a little before $10^{-6}$.
@@ -188,7 +188,7 @@ book.quote(split_step=f"{float(f'{factor:.1g}'):.0f}")
 # {numref}`duffing-speed` times the network and its rivals on the Duffing oscillator.
 #
 # - **A solver written for your equation** beats the network. To an error of $10^{-3}$, the
-#   split-step Fourier method is about <data value="split_step">90</data> times as fast. It uses
+#   split-step Fourier method is about <data value="split_step">100</data> times as fast. It uses
 #   the fact that each part of this oscillator is exact in Fourier space, and it needs to be told
 #   the box. If you will solve one equation a thousand times, write that.
 # - **Monte Carlo** wins for a mean or a probability to two digits, for anything that depends on

@@ -42,13 +42,13 @@
 # case has one sample of 10,000 rows and one training seed, so a single case's score is noisy.
 
 # %% tags=["setup", "remove-cell"]
-# Installs the library where it is missing, as on Colab.
+# Installs the library where it is missing, as on Colab. A mere folder of its name has no origin.
 import glob
 import importlib.util
 import subprocess
 import sys
 
-if not importlib.util.find_spec("bulktail"):
+if not getattr(importlib.util.find_spec("bulktail"), "origin", None):
     wheels = glob.glob("bulktail-*.whl")
     assert wheels, "Put the library's wheel here: `pip wheel --no-deps .` makes it in a clone"
     source = f"{wheels[0]}[notebooks]"
@@ -244,7 +244,7 @@ book.quote(
 
 # %% [markdown]
 # - **The paper's EV-GAN tail scores reproduce.** Under its protocol, our three medians are
-#   <data value="against_paper">0.69 to 1.2</data> times the published ones.
+#   <data value="against_paper">0.67 to 1.2</data> times the published ones.
 # - **They are better than the truth's.** Two samples from one law differ, so a perfect generator
 #   does not score zero. The published medians are only
 #   <data value="paper_over_truth">0.37 to 0.80</data> times what it would score. Picking
@@ -258,8 +258,8 @@ book.quote(
 #   against all of them in the paper. The models part beyond the data ({doc}`burr`), where the MSLE
 #   does not look.
 # - **On the dependence we fall short of the paper.** Our picked EV-GAN's median AKE is
-#   <data value="ake_against_paper">2.4</data> times the published one, and unselected it is
-#   <data value="ake_over_truth">1.9</data> times the true law's. Our two models are about
+#   <data value="ake_against_paper">2.3</data> times the published one, and unselected it is
+#   <data value="ake_over_truth">2.0</data> times the true law's. Our two models are about
 #   level. Kendall's rank correlation $\tau$ does not show the shortfall: all our values are within
 #   <data value="tau_error">0.019</data> of the true $1 - 1/\mu$.
 #
@@ -359,18 +359,21 @@ excess, MANY = akes["EV-GAN, unselected"] / akes["True law, mean"], [32, 64, 128
 assert (ahead > 1).all()
 assert (margins["GAN, unselected"] < UNPRINTED / 4).all()
 assert (akes["GAN, picked"] < akes["EV-GAN, picked"])[MANY].all()
-assert (excess[[4, 8]] < 1.5).all()
+assert excess[4] < 1.5
+assert excess[[4, 8, 16, 32]].is_monotonic_increasing
 assert (excess[MANY] > 10).all()
 assert (akes["EV-GAN, picked"] / akes["EV-GAN, published"])[MANY].between(0.7, 1.3).all()
-book.quote(ahead=span(ahead), ake_few=span(excess[[4, 8]]), ake_many=span(excess[MANY]))
+book.quote(ahead=span(ahead), ake_many=span(excess[MANY]))
+book.quote(ake_four=f"{excess[4]:.1f}", ake_eight=f"{excess[8]:.1f}")
 
 # %% [markdown]
 # - **Our margins hold up better than the published ones.** From $D = 4$ to 128, even our unselected
-#   EV-GAN has an MSLE <data value="ahead">1.7 to 22</data> times smaller than the published
+#   EV-GAN has an MSLE <data value="ahead">1.7 to 26</data> times smaller than the published
 #   one. Our plain GAN does not break down either.
-# - **The dependence fails as in the paper.** Up to $D = 8$, EV-GAN's unselected AKE is
-#   <data value="ake_few">1.0 to 1.4</data> times the true law's. From $D = 32$ it is
-#   <data value="ake_many">16 to 24</data> times as large, and about what the paper reports. Its
+# - **The dependence fails as in the paper.** At $D = 4$, EV-GAN's unselected AKE is
+#   <data value="ake_four">0.9</data> times the true law's, and at $D = 8$ already
+#   <data value="ake_eight">1.7</data> times, on one seed. From $D = 32$ it is
+#   <data value="ake_many">17 to 24</data> times as large, and about what the paper reports. Its
 #   columns drift towards independence ({numref}`paper-dimensions`). Our plain GAN's drift less.
 
 # %% tags=["hide-input"]
@@ -444,14 +447,14 @@ book.quote(
 
 # %% [markdown]
 # - **The score depends more on the draws tried than on the model.** Picked on one draw of noise,
-#   our EV-GAN's MSLE is <data value="real_picked">0.37 to 18</data> times the published one.
-#   With the noise redrawn it is <data value="real_redrawn">0.22 to 1.1</data> times. Between
-#   seeds, one score varies by a factor of up to <data value="seed_factor">4.4</data>.
+#   our EV-GAN's MSLE is <data value="real_picked">0.45 to 18</data> times the published one.
+#   With the noise redrawn it is <data value="real_redrawn">0.25 to 1.1</data> times. Between
+#   seeds, one score varies by a factor of up to <data value="seed_factor">4.1</data>.
 # - **On the AKE we are behind again.** Our picked EV-GAN scores
-#   <data value="real_ake">1.4 to 4.0</data> times the paper's.
+#   <data value="real_ake">1.4 to 3.9</data> times the paper's.
 # - **Our plain GAN is no worse than EV-GAN here.** Of the 15 scores, it beats the published plain
 #   GAN on <data value="gan_beats_paper">14</data> and, unselected, our EV-GAN on
-#   <data value="gan_beats_evgan">13</data>.
+#   <data value="gan_beats_evgan">14</data>.
 #
 # {doc}`paper_indices` draws these checkpoints.
 #

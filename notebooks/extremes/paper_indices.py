@@ -25,13 +25,13 @@
 # $k = \lfloor n^{0.999} \rfloor$ largest losses $X_{(n-i+1)}$. Here, losses of zero are left out.
 
 # %% tags=["setup", "remove-cell"]
-# Installs the library where it is missing, as on Colab.
+# Installs the library where it is missing, as on Colab. A mere folder of its name has no origin.
 import glob
 import importlib.util
 import subprocess
 import sys
 
-if not importlib.util.find_spec("bulktail"):
+if not getattr(importlib.util.find_spec("bulktail"), "origin", None):
     wheels = glob.glob("bulktail-*.whl")
     assert wheels, "Put the library's wheel here: `pip wheel --no-deps .` makes it in a clone"
     source = f"{wheels[0]}[notebooks]"
@@ -238,7 +238,7 @@ book.quote(gan_steepness=f"{steepness['GAN']:.0%}", evgan_steepness=f"{steepness
 # In the paper the plain GAN's lines are half as steep as the data's. With
 # {ref}`a training that looks at the tail <training-departures>`, ours average
 # <data value="gan_steepness">85%</data> of the data's slope, and EV-GAN's
-# <data value="evgan_steepness">101%</data>. Luck alone moves the slope of so small a sample by
+# <data value="evgan_steepness">90%</data>. Luck alone moves the slope of so small a sample by
 # <data value="six_indices.deviation">0.04 to 0.06</data> ({numref}`six-fragility`), so neither
 # the paper's figure nor ours ranks two good generators.
 #
@@ -278,8 +278,8 @@ book.quote(gap_on_ake=f"{gaps['AKE'].max():.3f}", gap_on_msle=f"{gaps['MSLE(0.95
 
 # %% [markdown]
 # In the paper, a checkpoint picked for its tails has visibly the wrong dependence. Here both
-# generators stay within <data value="gap_on_msle">0.077</data> of the data's curve when picked
-# for their tails, and within <data value="gap_on_ake">0.075</data> when picked for their
+# generators stay within <data value="gap_on_msle">0.075</data> of the data's curve when picked
+# for their tails, and within <data value="gap_on_ake">0.078</data> when picked for their
 # dependence.
 #
 # ## Exercises
