@@ -109,7 +109,9 @@ scores = []
 def score(work, peer, target, measured):
     unit = 10 ** np.floor(np.log10(measured) - 1)
     verdict = "yes" if measured >= target else "**no**"
-    scores.append((work, peer, f"{target}", short(np.floor(measured / unit) * unit), verdict))
+    shown = short(np.floor(measured / unit) * unit)
+    scores.append((work, peer, f"{target}", shown, verdict))
+    return shown
 
 
 duffing, last = race("duffing"), stored("duffing").iloc[-1]
@@ -155,15 +157,15 @@ show(
 )
 grids = min(time_to(duffing, peer, 1e-3) for peer in ("py-pde", "fplanck"))
 ours = time_to(duffing, "Lattice network", 1e-3)
-score("Duffing to $10^{-3}$", "The faster of py-pde and fplanck", 2, grids / ours)
+ratio = score("Duffing to $10^{-3}$", "The faster of py-pde and fplanck", 2, grids / ours)
 default = duffing.query("method == 'Lattice network' and setting == '0.002'").iloc[0]
 book.quote(
     duffing_seconds=short(default["work_seconds"]),
-    duffing_ratio=short(grids / ours),
+    duffing_ratio=ratio,
     duffing_error=scientific(default["error"]),
 )
 ours = time_to(race("deepxde"), "Lattice network", pinn.error)
-score(f"Duffing to DeepXDE's final {pinn.error:.1e}", "DeepXDE", 100, pinn.work_seconds / ours)
+_ = score(f"Duffing to DeepXDE's final {pinn.error:.1e}", "DeepXDE", 100, pinn.work_seconds / ours)
 
 # %% [markdown]
 # ## Three dimensions and more
@@ -183,7 +185,7 @@ for ax, (work, rows) in zip(axes, cross.groupby("work", sort=False), strict=True
     ratio = time_to(rows, "fpcross", error) / time_to(rows, "Network", error)
     score(f"{work} to {error:.1e}", "fpcross", 2, ratio)
 axes[0].set(ylabel="$L^1$ error")
-axes[0].legend()
+axes[2].legend(loc="lower right")
 book.figure(
     fig,
     "fpcross-speed",
@@ -214,8 +216,8 @@ for ax, (work, rows) in zip(axes, dimensions.groupby("work", sort=False), strict
     ax.set(title=work, xlim=(0.5, 50), ylim=(3e-3, 1e-1) if work == "4-D" else (3e-4, 1e-2))
     errors = rows[rows["tol"] == 0.02].set_index("method")["error"]
     ratio = errors["Monte Carlo"] / errors["Free network"]
-    score(f"{work}, default `tol`: its error over ours", "Monte Carlo, in our time", 3, ratio)
-    book.quote(**{f"ratio_{work.lower().replace('-', '').replace(' ', '_')}": short(ratio)})
+    ratio = score(f"{work}: the peer's error over ours", "Monte Carlo, in our time", 3, ratio)
+    book.quote(**{f"ratio_{work.lower().replace('-', '').replace(' ', '_')}": ratio})
 axes[0].set(ylabel="$L^1$ error")
 fig.legend(*axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=3)
 book.figure(
@@ -281,7 +283,7 @@ book.table(
     data=paths,
     **origin("paths"),
 )
-score("Paths, worst case", "torchsde", 2, paths["Ratio"].min())
+_ = score("Paths, worst case", "torchsde", 2, paths["Ratio"].min())
 slower = paths["simulate, own steps"] / paths.filter(like="torchsde").min(axis=1)
 book.quote(own_steps=f"{slower.min():.1f} to {slower.max():.1f}")
 
@@ -304,7 +306,8 @@ ours, plain = evgan.iloc[0], evgan.iloc[-1]
 for method, errors in stored("evgan").query("setting != 10").groupby("method")["error"]:
     print(f"{method}, error by seed:", ", ".join(map(short, errors)))
 assert ours["error"] < evgan["error"][1:].min()
-score("EV-GAN fit", "A plain loop of 100 epochs", 10, plain["work_seconds"] / ours["work_seconds"])
+ratio = plain["work_seconds"] / ours["work_seconds"]
+_ = score("EV-GAN fit", "A plain loop of 100 epochs", 10, ratio)
 
 # %% [markdown]
 # The default generator is fitted to 10,000 rows with a Student copula, and then draws a million.
@@ -339,7 +342,8 @@ book.table(
     table.set_index("Work"),
     name="speed-score",
     caption="""Our speed beside each peer's on two cores, at equal error: the peer's time over
-    ours, unless the row says otherwise, rounded down.""",
+    ours, unless the row says otherwise, rounded down. The 4-D and 10-D laws have the default
+    `tol`, and one seed.""",
     **origin(
         "duffing", "deepxde", "cross", "dimensions", "gradient", "paths", "evgan", "generator"
     ),
@@ -353,10 +357,11 @@ book.table(
 # - **Coupled systems in ten dimensions.** On the chain, Monte Carlo's error is only
 #   <data value="ratio_10d_chain">2.1</data> times ours, and stronger coupling can turn that round
 #   ({doc}`/book/dimensions`). A kernel of order 4 narrows every gap in {numref}`dimensions-speed`.
-# - **The poster's loss for the density** gains a factor of <data value="pdf_gain">1.9 to 2.4</data>,
-#   which is less than we aimed for. Most of its time is in matrix products that both methods need.
-# - **`simulate` with its own steps** takes <data value="own_steps">2.5 to 4.9</data> times as long as
-#   torchsde with the fewest steps for 1%, though its error is smaller. If 1% is enough, pass `dt`.
+# - **The poster's loss for the density** gains less than we aimed for, a factor of
+#   <data value="pdf_gain">1.9 to 2.4</data>. Most of its time is in matrix products, which both
+#   methods need.
+# - **`simulate` with its own steps** takes <data value="own_steps">2.5 to 4.9</data> times as long
+#   as torchsde with the fewest steps for 1%, for a smaller error. If 1% is enough, pass `dt`.
 # - **With two columns,** POT and a pair copula are a little quicker than the default generator,
 #   whose fit includes the refits behind its intervals.
 
