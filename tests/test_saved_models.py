@@ -21,6 +21,16 @@ def test_an_ornstein_uhlenbeck_law(network):
     assert law.pdf(x, 0.5) == pytest.approx(truth.pdf(x), abs=0.01)
 
 
+def test_a_swarm_of_five_such_processes_whose_last_jumps():
+    law, time = bt.load(SAVED / "swarm.safetensors"), 0.37
+    mean, noise = 0.5 * np.exp(-time), -np.expm1(-2 * time) / 2
+    variance = 0.25 * np.exp(-2 * time) + noise
+    x, truth = np.linspace(-1, 2, 7), st.norm(mean, np.sqrt(variance))
+    assert law.network.kind == "swarm"
+    assert law.marginal(0, time).cdf(x) == pytest.approx(truth.cdf(x), abs=0.01)
+    assert law.cov(time) == pytest.approx(np.diag([variance] * 4 + [variance + noise]), abs=0.03)
+
+
 def test_a_lattice_law_of_an_oscillator():
     law = bt.load(SAVED / "lattice.safetensors")
     assert law.mean(0.4) == pytest.approx([0.5 * np.cos(0.4), -0.5 * np.sin(0.4)], abs=1e-3)
