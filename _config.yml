@@ -1,7 +1,7 @@
 title: Bulk and Tail
 author: the Bulk and Tail contributors
 copyright: "2027"
-exclude_patterns: [".*", generated/*.md, generated/figures/*.md]
+exclude_patterns: [".*", generated/*.md, generated/figures/*.md, generated/downloads]
 
 # The repository's address, as https://github.com/OWNER/NAME. After setting it, run `make text`.
 repository:
@@ -41,7 +41,6 @@ sphinx:
     bibtex_default_style: plain
     bibtex_reference_style: author_year
     html_static_path: [book/static]
-    html_extra_path: [generated/downloads]
     html_css_files: [book.css, api.css]
     html_context: {default_mode: auto}
     # This replaces what jupyter-book would derive from `html`, `repository` and `launch_buttons`.

@@ -5,13 +5,14 @@ import re
 import subprocess
 from collections.abc import Collection, Iterable
 from datetime import UTC, datetime
+from functools import partial
 from html import escape
 from pathlib import Path
 
 import pandas as pd
 
 from book.pipeline import BookError
-from book.pipeline.address import read_address, read_config
+from book.pipeline.address import Address, read_address, read_config
 from book.pipeline.chapter import Chapter
 from book.pipeline.exhibits import Exhibit
 
@@ -20,6 +21,8 @@ def catalogue(exhibits: Iterable[Exhibit], not_run: Collection[Chapter]) -> pd.D
     """A row for each figure and table."""
     rows = []
     release = _git("describe", "--tags", "--exact-match") if not _changed() else ""
+    year = _git("log", "-1", "--format=%cs")[:4] or str(datetime.now(UTC).year)
+    bibtex = partial(_bibtex, read_config(), read_address(), release, year)
     for chapter, own in itertools.groupby(exhibits, lambda exhibit: exhibit.chapter):
         commit = _commit(chapter.committed if chapter in not_run else None)
         for exhibit in own:
@@ -36,7 +39,7 @@ def catalogue(exhibits: Iterable[Exhibit], not_run: Collection[Chapter]) -> pd.D
                     "command": f"make figure NAME={exhibit.name}",
                     "studies": " && ".join(map(_study_command, facts.get("study", "").split())),
                     "withheld": "; ".join(facts.get("withheld", [])),
-                    "bibtex": _bibtex(exhibit, commit, release),
+                    "bibtex": bibtex(exhibit, commit),
                 }
             )
     return pd.DataFrame(rows)
@@ -83,13 +86,14 @@ def _study_command(study: str) -> str:
     return f"make {'speed' if kind == 'speed' else 'full'} ONLY={name}"
 
 
-def _bibtex(exhibit: Exhibit, commit: str, release: str) -> str:
-    config, address = read_config(), read_address()
+def _bibtex(
+    config: dict, address: Address | None, release: str, year: str, exhibit: Exhibit, commit: str
+) -> str:
     kind = "Figure" if exhibit.is_figure else "Table"
     fields = {
         "author": f"{{{config['author']}}}",
         "title": f"{{{config['title']}}}: {kind} \\texttt{{{exhibit.name}}}",
-        "year": _git("log", "-1", "--format=%cs")[:4] or datetime.now(UTC).year,
+        "year": year,
         "note": f"Release {_tex(release)}, commit {commit}" if release else f"Commit {commit}",
     }
     if address:

@@ -39,7 +39,7 @@ def build_html(
         if kept:
             shutil.rmtree(target, ignore_errors=True)
             shutil.copytree(site, target)
-            # Sphinx has written its own copies of the notebooks over the readers'.
+            # Last, so that the readers' notebooks replace Sphinx's own copies.
             shutil.copytree(stage / DOWNLOADS, target, dirs_exist_ok=True)
     if result.returncode or not finished:
         report = result.stderr.replace(f"{stage}{os.sep}", "")

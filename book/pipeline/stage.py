@@ -18,7 +18,7 @@ from book.pipeline.scorecard import scorecard, scorecard_page
 from book.pipeline.status import status_tables
 from book.pipeline.text import fill, prose_pages, quoted_results
 
-# Sphinx copies what this holds to the top of the site.
+# What this holds goes to the top of the built site.
 DOWNLOADS = Path("generated", "downloads")
 
 
