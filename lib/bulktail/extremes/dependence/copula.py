@@ -57,7 +57,7 @@ class Copula:
         if device == self._device:
             return self
         other = type(self)(self._arrays, device, self._refits)
-        other._stress = self._stress
+        other._stress, other._knots = self._stress, self._knots
         return other
 
     def stressed(self, column: int, low: float, high: float) -> Self:

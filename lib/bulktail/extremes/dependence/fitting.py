@@ -12,7 +12,7 @@ from bulktail.extremes.dependence.copula import Copula
 from bulktail.extremes.dependence.ranks import Ranks, scarcity, unit_diagonal
 from bulktail.extremes.dependence.refits import refit
 from bulktail.extremes.dependence.scores import distinct_columns, principal_axes
-from bulktail.extremes.dependence.training import Candidate, train
+from bulktail.extremes.dependence.training import MOST_CANDIDATES, Candidate, train
 from bulktail.extremes.isolation import isolated
 from bulktail.extremes.tables import Layout
 from bulktail.runtime import progress_bar
@@ -38,8 +38,8 @@ def fit_copula(
     root, axes = principal_axes(ranks.correlations(masses))
     basis = torch.as_tensor(root @ axes, device=device)
     target = principal_axes(ranks.correlations(masses, blurred=False))[0]
-    with progress_bar(1, "Fitting the dependence", progress):
-        best, wider = train(ranks, basis, rng)
+    with progress_bar(MOST_CANDIDATES, "Fitting the dependence", progress) as bar:
+        best, wider = train(ranks, basis, rng, bar.update)
     # The refits may come at any time, so they keep the random state as it is now.
     state, seed = copy.deepcopy(rng), rng.spawn(1)[0].integers(2**63)
 

@@ -1,6 +1,7 @@
 """Choose a mixture by its evidence."""
 
 import math
+from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
@@ -17,6 +18,7 @@ from bulktail.extremes.inflation import variance_inflation
 PRIOR_SPREAD = 2.0
 
 _SIZES = (2, 4, 8)
+MOST_CANDIDATES = 3 + len(_SIZES)
 _MOST_STEPS, _ROUND = 80, 5
 #: A descent ends once it promises, or two rounds have gained, so little log likelihood.
 _LEAST_PROMISE, _LEAST_GAIN = 0.02, 0.3
@@ -47,13 +49,16 @@ class Candidate(NamedTuple):
         return (rival.cost - self.cost + extra) / inflation - extra
 
 
-def train(ranks: Ranks, basis: Tensor, rng: np.random.Generator) -> tuple[Candidate, Candidate]:
+def train(
+    ranks: Ranks, basis: Tensor, rng: np.random.Generator, on_candidate: Callable[[], object]
+) -> tuple[Candidate, Candidate]:
     """The best of a Gaussian, a Student and a skewed copula, and of mixtures for as long as they
     pay well. Then the one to take intervals from: the next shock or skew may be there unseen.
     """
     likelihood = Likelihood.of(ranks, ranks.masses, basis)
     # With the full emphasis, a few far rows could pay for a component.
-    fit = partial(_fit, ranks, likelihood, Likelihood.of(ranks, ranks.masses, basis, emphasis=0.1))
+    judge = Likelihood.of(ranks, ranks.masses, basis, emphasis=0.1)
+    fit = partial(_fit, ranks, likelihood, judge, on_candidate)
     start = layout.zeros(1, basis)
     start[:, layout.TAIL] = layout.GAUSSIAN_TAIL
     gaussian = fit(start, shocks=False, skews=False)
@@ -87,6 +92,7 @@ def _fit(
     ranks: Ranks,
     likelihood: Likelihood,
     judge: Likelihood,
+    on_candidate: Callable[[], object],
     start: Tensor,
     rival: float = math.inf,
     shocks: bool = True,
@@ -124,6 +130,7 @@ def _fit(
             reach = promise + _FORESIGHT * (losses[-1 - _ROUND] - losses[-1])
             if losses[-1 - 2 * _ROUND] - losses[-1] < _LEAST_GAIN or cost() - reach > rival:
                 break
+    on_candidate()
     return Candidate(cost(), price, descent, prior)
 
 
