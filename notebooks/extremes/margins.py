@@ -381,7 +381,7 @@ assert st.ks_2samp(returns, generator.sample(200_000, seed=0)).statistic < 0.01
 # %% [markdown]
 # Other columns have ties. A value that recurs keeps its frequency, and no tail is fitted through a
 # spike such as the zeros of a rain gauge. Values that tie only through rounding are spread out
-# again before the fit. A column of one sign keeps that sign, and one of whole numbers stays whole.
+# again before the fit. A column of one sign keeps that sign, and a rounded one stays on its grid.
 #
 # `make full ONLY=heavy` fits three tables that have all of these features ({doc}`/data/README`):
 # Danish fire losses, liability claims and their expenses, and daily rainfall. It draws a million

@@ -92,10 +92,11 @@ class Generator(RiskQuestions):
         n = whole_number("n", n)
         rng = np.random.default_rng(check_seed(seed))
         target = pick_device(self.device if device is None else device)
-        event = Event.checked(above, below, self._layout, self.dimension)
+        law = self._law(horizon, of)
+        event = Event.checked(above, below, self._layout, law)
         values = np.empty((n, self.dimension))
         filled = 0
-        for chunk in event.chunks(self._law(horizon, of), n, rng, target):
+        for chunk in event.chunks(law, n, rng, target):
             values[filled : filled + len(chunk)] = chunk
             filled += len(chunk)
         return self._layout.wrap(values)

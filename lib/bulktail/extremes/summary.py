@@ -37,7 +37,7 @@ def _assumed(margin: Margin) -> dict[str, Any]:
     atoms = masses[masses * arrays["rows"] > 1.5]
     return facts | {
         "upper tail index": margin.index,
-        "whole numbers": margin.whole,
+        "rounded to": margin.grid.step if margin.grid else np.nan,
         "atoms": len(atoms),
         "largest atom": atoms.idxmax() if len(atoms) else np.nan,
         "its probability": atoms.max(),

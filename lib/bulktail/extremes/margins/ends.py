@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 from scipy.special import ndtr, ndtri
 
+from bulktail.extremes.margins.grid import Grid
 from bulktail.extremes.margins.posterior import fit_tail
 from bulktail.extremes.margins.ties import Runs
 from bulktail.extremes.margins.zero import bounded_by_zero
@@ -36,14 +37,9 @@ def fit_column(
         arrays |= {f"{side}.{part}": array for part, array in tail.items()}
         ends.append((rank, sign * start))
     levels, values = _bulk(runs, *ends)
-    whole = (runs.values == np.round(runs.values)).all()
-    bulk = {
-        "levels": levels,
-        "values": values,
-        "rows": np.array(rows),
-        "whole": np.array(whole),
-    }
-    return arrays | bulk
+    if grid := Grid.of(runs):
+        arrays["grid"] = np.hstack(grid)
+    return arrays | {"levels": levels, "values": values, "rows": np.array(rows)}
 
 
 def _fit_end(

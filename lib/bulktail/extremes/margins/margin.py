@@ -10,6 +10,7 @@ from scipy.special import expit, gammaincinv, logit, ndtr, ndtri, ndtri_exp
 
 from bulktail.extremes.inflation import LEVELS
 from bulktail.extremes.margins.ends import SIDES
+from bulktail.extremes.margins.grid import Grid
 from bulktail.extremes.margins.regression import DEEPEST
 from bulktail.extremes.margins.serial import fit_in_time
 
@@ -29,7 +30,7 @@ class Margin:
 
     def __init__(self, arrays: Mapping[str, np.ndarray]) -> None:
         self.arrays = dict(arrays)
-        self.whole = bool(arrays["whole"])
+        self.grid = Grid.saved(arrays)
         self._tabulate(arrays["levels"], {side: self._tail(side, slice(1))[0] for side in SIDES})
         self.index = self._index(0)
 
@@ -45,19 +46,25 @@ class Margin:
 
     def at_scores(self, scores: np.ndarray) -> np.ndarray:
         values = np.interp(scores, self.scores, self.values)
-        return np.round(values) if self.whole else values
+        return self.grid.nearest(values) if self.grid else values
+
+    def off_grid(self, above: float, below: float) -> tuple[float, float]:
+        """Thresholds for the same event, above < X < below, that no rounding moves X across."""
+        return (
+            (self.grid.edge(above, 1), self.grid.edge(below, -1)) if self.grid else (above, below)
+        )
 
     def scores_between(self, above: float, below: float) -> tuple[float, float]:
         """The ends of the normal scores at which above < X < below."""
-        if self.whole:
-            above, below = np.floor(above) + 0.5, np.ceil(below) - 0.5
+        above, below = self.off_grid(above, below)
         low = _last_score(above, self.values, self.scores)
         return low, -_last_score(-below, -self.values[::-1], -self.scores[::-1])
 
     def scaled(self, shift: float, factor: float) -> Margin:
         """The law of shift + factor X, for factor > 0. Take any replicate first, then scale it."""
         other = copy.copy(self)
-        other.values, other.whole = shift + factor * self.values, False
+        other.values = shift + factor * self.values
+        other.grid = self.grid and self.grid.scaled(shift, factor)
         return other
 
     def resampled(self, replicate: int, rng: np.random.Generator) -> Margin:
@@ -146,8 +153,9 @@ class Margin:
         excess = np.exp(np.minimum(log_excess, np.log(_LARGEST)))
         start = self.arrays["values"][-1 if side == "upper" else 0]
         if self.arrays[f"{side}.nears_zero"]:
-            least = 1 if self.whole else 1 / _LARGEST
-            return np.sign(start) * np.maximum(abs(start) * np.exp(-excess), least)
+            sign, grid = -SIDES[side], self.grid
+            least = abs(grid.edge(0, sign)) + grid.step / 2 if grid else 1 / _LARGEST
+            return sign * np.maximum(abs(start) * np.exp(-excess), least)
         return start + SIDES[side] * excess
 
     def _tabulate(self, levels: np.ndarray, tails: Mapping[str, np.ndarray]) -> None:

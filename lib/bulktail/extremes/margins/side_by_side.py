@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from bulktail.extremes.margins.grid import Grid
 from bulktail.extremes.margins.margin import Margin
 
 #: Normal scores are cut into so many cells a unit, and so many on either side of zero.
@@ -24,7 +25,7 @@ class SideBySide(NamedTuple):
     guide: Tensor
     #: The halvings that find a score's knot from there.
     halvings: int
-    whole: list[int]
+    grids: dict[int, Grid]
 
     @classmethod
     def of(cls, margins: Sequence[Margin]) -> Self:
@@ -36,8 +37,8 @@ class SideBySide(NamedTuple):
             steps = np.diff(margin.scores)
             slopes = np.diff(margin.values) / np.where(steps > 0, steps, np.inf)
             table[:, m, : len(steps) + 1] = margin.scores, margin.values, np.r_[slopes, 0]
-        whole = [m for m, margin in enumerate(margins) if margin.whole]
-        return cls._make([*torch.from_numpy(table), torch.from_numpy(guide), halvings, whole])
+        grids = {m: margin.grid for m, margin in enumerate(margins) if margin.grid}
+        return cls._make([*torch.from_numpy(table), torch.from_numpy(guide), halvings, grids])
 
     def on(self, device: torch.device) -> Self:
         names = ("knots", "values", "slopes", "guide")
@@ -50,6 +51,6 @@ class SideBySide(NamedTuple):
             knot.add_(scores > self.knots[:, stride:].gather(1, knot), alpha=stride)
         past = (scores - self.knots.gather(1, knot)).clamp_(min=0)
         values = self.values.gather(1, knot).addcmul_(past, self.slopes.gather(1, knot))
-        for m in self.whole:
-            values[m].round_()
+        for m, grid in self.grids.items():
+            values[m] = grid.nearest(values[m], torch)
         return values

@@ -9,7 +9,7 @@ _FEWEST_IN_ATOM, _NEIGHBOURS = 5, 12
 _SPIKE_SHARE, _SPIKE_HEIGHT, _COARSE = 0.02, 3, 8
 _CHANCE_OF_CAP, _REACH = 0.003, 6
 #: Gaps within this factor are one step of a grid, which a change of unit may have rounded again.
-_UNEVEN = 1.9
+UNEVEN = 1.9
 _ROUND_OFF = 1e-11
 
 
@@ -33,7 +33,7 @@ class Runs(NamedTuple):
     def spikes(self) -> np.ndarray:
         """The values that stand apart from any continuous law. No tail is fitted through them."""
         counts, gaps = self.counts, np.diff(self.values)
-        if 2 < len(counts) < _COARSE and gaps.max() < _UNEVEN * gaps.min():
+        if 2 < len(counts) < _COARSE and gaps.max() < UNEVEN * gaps.min():
             return np.zeros(len(counts), dtype=bool)
         padded = np.r_[0, counts, 0]
         tall = counts > _SPIKE_HEIGHT * np.maximum(padded[:-2], padded[2:])
@@ -80,7 +80,7 @@ class Runs(NamedTuple):
         if len(self.counts) < _NEIGHBOURS + 2:
             return inflation
         counts, gaps = self.counts[-_NEIGHBOURS - 2 :], np.diff(self.values[-_NEIGHBOURS - 2 :])
-        adjacent, own = gaps < _UNEVEN * gaps.min(), counts[1:-1]
+        adjacent, own = gaps < UNEVEN * gaps.min(), counts[1:-1]
         outer = np.r_[own[1:], own[-1]]
         expected = (counts[:-2] * adjacent[:-1] + outer * adjacent[1:]) / 2
         dispersion = np.average((own - expected) ** 2 / (own + expected / 2), weights=own)

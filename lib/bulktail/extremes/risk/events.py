@@ -23,8 +23,9 @@ class Event(NamedTuple):
 
     @classmethod
     def checked(
-        cls, above: ByColumn | None, below: ByColumn | None, layout: Layout, size: int
+        cls, above: ByColumn | None, below: ByColumn | None, layout: Layout, law: RowLaw
     ) -> Self:
+        size = law.dimension
         event = cls(
             by_column("above", {} if above is None else above, layout, size, absent=-np.inf),
             by_column("below", {} if below is None else below, layout, size, absent=np.inf),
@@ -34,6 +35,8 @@ class Event(NamedTuple):
                 f"{layout.column(m)} cannot be both above {event.above[m]:g} and below "
                 f"{event.below[m]:g}. For either of two events, add their probabilities"
             )
+        for m, margin in enumerate(law.margins):
+            event.above[m], event.below[m] = margin.off_grid(event.above[m], event.below[m])
         return event
 
     @property

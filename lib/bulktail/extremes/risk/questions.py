@@ -143,10 +143,10 @@ class RiskQuestions:
 
         `above` and `below` map some columns to thresholds in the data's units. Both are strict.
         """
-        event = Event.checked(above, below, self._layout, self.network.dimension)
+        law = self._law(horizon, of)
+        event = Event.checked(above, below, self._layout, law)
         if not event.watched.size:
             raise ValueError("name an event, such as below={'CAC': -0.05}, with above= or below=")
-        law = self._law(horizon, of)
         estimator = self._estimator(law, len(event.watched), event, seed)
         figures = self._answer(methodcaller("probability", event), estimator, confidence).clip(0, 1)
         if confidence is None:
