@@ -104,7 +104,7 @@ def umask():
 
 
 @posix
-@pytest.mark.parametrize("mode", [0o600, 0o640, 0o666, 0o400], ids=oct)
+@pytest.mark.parametrize("mode", [0o600, 0o640, 0o666, 0o700], ids=oct)
 def test_a_file_keeps_its_mode_and_is_never_more_open(saved, mode, umask, monkeypatch):
     def watched_open(name, *arguments, real=os.open, **options):
         descriptor = real(name, *arguments, **options)
@@ -119,6 +119,26 @@ def test_a_file_keeps_its_mode_and_is_never_more_open(saved, mode, umask, monkey
     storage.write_atomically(saved, b"new")
     assert (at_creation, mode_of(saved), saved.read_bytes()) == ([0o600], mode, b"new")
     assert saved.stat().st_mtime > 1
+
+
+@posix
+@pytest.mark.parametrize("protected", ["file", "folder"])
+def test_a_read_only_place_is_refused_and_kept(saved, protected, monkeypatch):
+    if os.geteuid() == 0:  # who may write anywhere
+        monkeypatch.setattr(os, "access", lambda path, _: bool(mode_of(path) & stat.S_IWUSR))
+    before, place = saved.read_bytes(), saved if protected == "file" else saved.parent
+    place.chmod(0o500)
+    with pytest.raises(PermissionError, match=f"{place.name} is not writable"):
+        storage.write_atomically(saved, b"new")
+    assert saved.read_bytes() == before
+
+
+@posix
+def test_a_link_to_itself_is_refused(tmp_path):
+    (link := tmp_path / "model").symlink_to("model")
+    with pytest.raises(PermissionError, match="not writable"):
+        storage.write_atomically(link, b"new")
+    assert link.is_symlink()
 
 
 @posix

@@ -49,6 +49,10 @@ def write_atomically(path: FilePath, content: bytes) -> None:
         raise FileNotFoundError(f"cannot write {path}: the folder {target.parent} does not exist")
     if target.is_dir():
         raise IsADirectoryError(f"cannot write {path}: it is a folder")
+    # A rename asks only for the folder's leave, and would replace a file that was protected.
+    for place in (target.parent, target):
+        if os.path.lexists(place) and not os.access(place, os.W_OK):
+            raise PermissionError(f"cannot write {path}: {place} is not writable")
     for left in target.parent.glob(f".bulktail-{'[0-9a-f]' * 32}.lock"):
         # The system frees a lock when its process dies. One that is held raises an OSError.
         with suppress(OSError), FileLock(left, blocking=False):
