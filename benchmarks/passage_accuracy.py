@@ -76,6 +76,7 @@ STUDIES = [
         measure,
         replay=[{"case": case} for case in ("Decision", "Up-and-out at 130, in price")],
         tolerance=0.05,
+        floor=1e-9,
     ),
     Study(
         "passage_levels",

@@ -31,7 +31,7 @@ class Study:
     _: KW_ONLY
     replay: Sequence[Record]
     tolerance: float = 0.01
-    floor: float = 1e-9
+    floor: float = 0.0
     local: bool = False
 
     @property

@@ -637,6 +637,9 @@ score("The paper's game, one seed", "the authors' code", gains[1])
 book.quote(game=score("The paper's game, each of nine seeds", "the authors' code", gains[9], 20))
 
 # %% [markdown]
+# In that stack a seed trains <data value="game">17</data> times as fast as with their code
+# ({numref}`game-race`).
+#
 # Our own training of EV-GAN changes the game ({doc}`/notebooks/extremes/ladder`). Its rival is the
 # paper's game at the best of 60 settings, which `benchmarks/evgan_tuning.py` chose on other laws.
 
