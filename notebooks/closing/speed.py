@@ -11,8 +11,8 @@
 # - **The Galerkin method**, which is `bt.solve`'s default, is the tool for a new equation in a few
 #   dimensions, with or without walls. It gives densities, tails and an estimate of its error, and
 #   you choose no box.
-# - **A solver written for your equation** is quicker. To an error of $10^{-4}$ on the Duffing
-#   oscillator, the split-step Fourier method is about <data value="split_step">21</data> times as
+# - **A solver written for your equation** is quicker. To a median error of $10^{-4}$ on Duffing
+#   oscillators, the split-step Fourier method is about <data value="split_step">21</data> times as
 #   fast ({numref}`duffing-speed`). It uses the fact that each part of this oscillator is exact in
 #   Fourier space, and it must be told the box. If you will solve one equation a thousand times,
 #   write that.
@@ -322,7 +322,7 @@ def origin(*names):
 
 def curves(ax, runs, ours):
     """The median error against the median time of each setting. Our default is a star."""
-    looks = iter([(style.VERMILION, "^-"), (style.BASELINE, "s--"), (style.SKY, "v-")])
+    looks = iter([(style.VERMILION, "^-"), (style.BASELINE, "s--"), (style.PURPLE, "v-")])
     is_default = (runs["method"] == ours) & (
         runs["setting"].isna() | (runs["setting"] == "default")
     )
@@ -403,7 +403,7 @@ def first_to(method, error):
 
 
 differences, fourier = (first_to(m, 1e-4) for m in ("Finite differences", "Split-step Fourier"))
-work = "Duffing, to $10^{-4}$ or better"
+work = "Duffing, to a median error of $10^{-4}$"
 score(work, "finite differences", differences["work_seconds"] / default["work_seconds"], 2)
 score(work, "split-step Fourier", fourier["work_seconds"] / default["work_seconds"])
 book.quote(
@@ -572,7 +572,7 @@ book.figure(
 # The loss holds derivatives of the network. We carry them forward through the layers as Taylor
 # series {cite:p}`griewank2008`, where the usual way nests one backward pass inside another. Both
 # give the same loss and gradient. The series pay for the chf, whose equation has a third
-# derivative, and hardly at all for the density.
+# derivative, and not for the density.
 
 # %% tags=["hide-input"]
 steps = stored("gradient").pivot_table("work_seconds", ["work", "setting"], "method", sort=False)
@@ -594,8 +594,8 @@ assert steps.loc["Density, 6 x 50", "Ratio"].mean() < 1.2 < steps.loc["Chf, 5 x 
 #
 # `simulate` chooses its own steps. The peer is torchsde {cite:p}`li2020`, with its quickest scheme
 # and the fewest steps that reach our weak error. Quasi-random normals keep most sampling noise out
-# of that error, and torchsde is allowed twice what is left. Its number of steps is extrapolated
-# from its errors at 12 and 24.
+# of that error. torchsde may miss it by twice the noise that is left, which can be several times
+# the error itself. Its number of steps is extrapolated from its errors at 12 and 24.
 
 # %% tags=["hide-input"]
 runs = stored("paths")
@@ -607,7 +607,7 @@ book.table(
     .assign(torchsde=rivals["scheme"] + rivals["steps"].map(", {:.0f} steps".format))
     .rename_axis(index="Equation", columns=None),
     name="paths-race",
-    caption="""torchsde's time over that of `simulate` with its own steps, at equal weak error. Both
+    caption="""torchsde's time over that of `simulate` with its own steps, at like weak errors. Both
     are timed after a first call, which costs `simulate` about a tenth of a second.""",
     data=ratios.rename("ratio").reset_index(),
     **origin("paths"),
@@ -685,9 +685,21 @@ book.table(
 ratios = ratios_of(generators, "POT and vine", "Default generator", ["work"])
 for work, own in ratios.groupby("work", sort=False):
     score(f"Generator: {work}", "POT and vine", own, 2, held_out=False)
+errors = generators.pivot_table("error", "work", "method", "median")
+closer = errors["POT and vine"] < errors["Default generator"]
+assert closer.equals(errors.index.to_series().str.contains("D = 2,"))
 
 # %% [markdown]
+# With two columns the vine is the more accurate in every case ({numref}`generator-race`), since it
+# has the true family among its few. With 16 the generator is. {doc}`/notebooks/extremes/dependence`
+# compares the two over more laws and seeds.
+#
 # ### The score
+#
+# {numref}`speed-score` has the races that come down to one ratio. The aim is what we set ourselves
+# beforehand. Three others are curves: we are behind the specialised tools of first passage in time
+# ({numref}`passage-races`), and ahead of fpcross ({numref}`fpcross-speed`) and of the paper's tuned
+# game ({numref}`evgan-race`).
 
 # %% tags=["hide-input"]
 table = pd.DataFrame(scores.values(), list(scores), ["Ratio", "Aim", "Cases fixed first"])
@@ -696,13 +708,15 @@ book.table(
     name="speed-score",
     caption="""Our defaults beside each rival on two cores: its time over ours, or where the row
     says so its error over ours. Above 1, we win. A ratio is the median over seeds, with the range.
-    A row whose cases were not fixed before the tuning may flatter us.""",
+    A row whose cases were not fixed before the tuning may flatter us. The generator's rows are
+    times alone, at unequal errors.""",
     **origin("duffing", "dimensions", "paths", "game", "generator"),
 )
 
 # %% [markdown]
 # ## Every call
 #
+# `solve` is timed in {numref}`lattice-accuracy`, and the other calls here.
 # Each cell of {numref}`call-times` gives a size, in points, rows or columns, and its time. The last
 # column is the most that any size made the process grow, beyond the call's input and output; memory
 # that earlier calls had freed is not counted. The laws are small ones.
