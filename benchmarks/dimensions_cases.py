@@ -397,10 +397,18 @@ VOLATILITIES, CORRELATION, RATE = (0.15, 0.2, 0.25, 0.3, 0.35, 0.4), 0.5, 0.03
 
 
 class MomentMatched:
-    """The baseline: at each time, the normal law with the mean and covariance of `law`."""
+    """The baseline: at each time, the normal law with the mean and covariance of `law`.
+
+    They are those of its draws, since a law at the edge of its `tol` may refuse a covariance.
+    """
 
     def __init__(self, law: bt.Law) -> None:
-        self.moments = cache(lambda time: (law.mean(time), law.cov(time)))
+        @cache
+        def moments(time: float) -> tuple[np.ndarray, np.ndarray]:
+            draws = law.sample(500_000, time, seed=0)
+            return draws.mean(axis=0), np.cov(draws.T)
+
+        self.moments = moments
 
     def pdf(self, x: np.ndarray, time: float) -> np.ndarray:
         return st.multivariate_normal(*self.moments(time)).pdf(x)
