@@ -122,8 +122,8 @@ book.quote(freedom=f"{student.x[1]:.1f}", shock_gain=f"{gaussian.fun - student.f
 #   2.5 for each further parameter, a penalty between Akaike's and Schwarz's. This comparison uses
 #   the milder weights $e^{z^2 / 10}$, so that a few far rows cannot decide it. A shock or
 #   a skew costs less on few rows. With fewer than 250 independent ones a shock is hard to detect,
-#   so it is always kept. If the scores resemble their neighbours, a gain is divided by their
-#   variance inflation ({doc}`in_time`).
+#   so it is always kept. If both the scores and their products resemble their neighbours, a gain
+#   is divided by a variance inflation ({doc}`in_time`).
 # - **Many columns.** With more than four, $\ell$ is summed over 120 random sets of four columns,
 #   which makes it a *composite likelihood* {cite:p}`varin2011`. The components then differ freely
 #   only along the six leading principal axes of the scores, so the number of parameters does not

@@ -63,7 +63,9 @@ def dry_run(*arguments):
 
 
 def test_every_event_runs_every_local_check_and_none_may_fail():
-    local = re.findall(r"(?m)^(?:nice -n 19 )?make (\w+)", (REPOSITORY / ".ci/run").read_text(encoding="utf-8"))
+    local = re.findall(
+        r"(?m)^(?:nice -n 19 )?make (\w+)", (REPOSITORY / ".ci/run").read_text(encoding="utf-8")
+    )
     assert "replay" in local
     for target in local:
         assert events_of(step("check", f"make {target}")) == list(EVENTS)

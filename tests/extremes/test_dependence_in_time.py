@@ -96,6 +96,19 @@ def test_thirty_annual_maxima_keep_a_shock_and_an_interval_that_holds_the_truth(
     assert min(shares) < (0.99**2**0.5 - 0.98) / 0.01 < max(shares)
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_slow_drift_of_the_margins_does_not_hide_the_form_of_the_dependence(seed):
+    random = rng(seed)
+    first, noise = random.normal(size=(2, 3000))
+    # One row in four has the opposite dependence, which no single component can give.
+    second = np.where(random.random(3000) < 0.25, -0.85, 0.85) * first + 0.5 * noise
+    table = pd.DataFrame({"a": first + np.linspace(-0.5, 0.5, 3000), "b": second})
+    drawn = fit(table.to_numpy()).draw(100_000, rng(1)).numpy()
+    scores = ndtri((table.rank() - 0.5) / 3000).to_numpy()
+    fitted, seen = (np.mean(abs(rows).min(axis=1) > 1) for rows in (drawn, scores))
+    assert fitted == pytest.approx(seen, rel=0.06)
+
+
 def test_replicates_of_persistent_rows_spread_as_bartletts_formula_says():
     copula, random = fit(Autoregressive(0.9).draw(4000, rng(0), columns=2)), rng(1)
     replicates = [copula.resampled(random) for _ in range(60)]

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from functools import partial
+from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
@@ -33,6 +34,8 @@ _PRICE = 2.5
 _PRIOR_ROWS = 200
 #: Fewer independent rows seldom reveal a shock, and without one far extremes never coincide.
 _FEWEST_FOR_GAUSSIAN = 250
+#: The columns whose products are tested for persistence.
+_MOST_PERSISTENT = 4
 
 
 class Candidate(NamedTuple):
@@ -69,9 +72,7 @@ def train(
     student = fit(start, skews=False)
     skewed = fit(student.descent.weights)
     best = gaussian if len(ranks.masses) / ranks.inflation >= _FEWEST_FOR_GAUSSIAN else student
-    # Rows that resemble their neighbours count for less. Rows that only share a volatility do not:
-    # a plainer form would err by more than their noise.
-    inflation = variance_inflation(ranks.filled.T).max()
+    inflation = _inflation(ranks.filled.T)
     for larger in (student, skewed):
         best = larger if larger.profit(best, inflation) > 0 else best
     for size in _SIZES:
@@ -86,6 +87,21 @@ def train(
 def posterior(likelihood: Likelihood, prior: Tensor, weights: Tensor, rows: int) -> Tensor:
     """Minus its logarithm, for each row."""
     return likelihood(weights) + (weights - prior).square().sum() / (2 * PRIOR_SPREAD**2 * rows)
+
+
+def _inflation(scores: np.ndarray) -> float:
+    """How many rows say as much of the dependence as one independent row.
+
+    Both the scores and their products must persist. A slow drift of the margins leaves the products
+    free, and under a shared volatility alone a plainer form would err by more than the noise.
+    """
+    own = variance_inflation(scores)
+    if own.max() == 1:
+        return 1.0
+    pairs = combinations(scores.T[own.argsort()[-_MOST_PERSISTENT:]], 2)
+    products = np.column_stack([first * second for first, second in pairs])
+    # Squared, since in a short record this estimate can be far too low.
+    return float(min(own.max(), variance_inflation(products).max() ** 2))
 
 
 def _fit(
