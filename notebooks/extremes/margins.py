@@ -391,6 +391,7 @@ assert st.ks_2samp(returns, generator.sample(200_000, seed=0)).statistic < 0.01
 fits = json.loads(book.data_file("results/heavy_accuracy.json").read_text())
 heavy = pd.json_normalize(fits, "columns", ["rows", "seed"])
 assert all(fit["finite"] for fit in fits)
+assert max(fit["tau_gap"] for fit in fits) < 0.05
 assert (heavy["least"] >= 0).all()
 assert (heavy["beyond_record"] > 0).all()
 COLUMNS = {
@@ -426,7 +427,8 @@ book.table(
 
 # %% [markdown]
 # *Held out* should be near 1%. For *past the record*, the true law would give 1 on average. By the
-# record's own luck it gives less than 0.05 one time in twenty, and more than 3 as often.
+# record's own luck it gives less than 0.05 one time in twenty, and more than 3 as often. Every
+# pair of generated columns has the data's Kendall's tau, to within 0.05.
 #
 # ## Exercises
 #

@@ -309,8 +309,8 @@ book.quote(
 )
 
 # %% [markdown]
-# Over all <data value="samples">42</data> samples, the intervals hold
-# <data value="cover_var">98%</data> of the VaRs, <data value="cover_es">93%</data> of the ESs and
+# Over all <data value="samples">90</data> samples, the intervals hold
+# <data value="cover_var">96%</data> of the VaRs, <data value="cover_es">94%</data> of the ESs and
 # <data value="cover_joint">93%</data> of the joint exceedances, against the 90% that is promised.
 # They seem to err on the wide side, but the samples are too few to judge any one case.
 #
