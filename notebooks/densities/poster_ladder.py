@@ -183,7 +183,7 @@ assert (solved["error"] < solved["bound"]).all()
 fig, ax = plt.subplots(figsize=(5.6, 3.6))
 ax.loglog([2e-4, 1], [2e-4, 1], color=style.TRUTH, lw=0.8, label="bound equals the error")
 cases = solved.groupby(["family", "equation"], sort=False)
-for ((family, equation), own), marker in zip(cases, "osx", strict=True):
+for ((family, equation), own), marker in zip(cases, "osx^", strict=True):
     look = {"color": looks[equation][0], "mfc": "none", "label": f"{family}s, {equation} equation"}
     ax.loglog(own["error"], own["bound"], marker, **look)
 ax.set(xlabel="true $L^1$ error", ylabel="bound from the residual")
@@ -191,16 +191,16 @@ ax.legend(loc="lower right")
 book.figure(
     fig,
     "pinn-bound-errors",
-    caption="""The physics-informed neural network as a solver, on twelve random equations: the
+    caption="""The physics-informed neural network as a solver, in thirteen random runs: the
     bound that it takes from its own residual, against its true error. It was trained on the
     equation of the density (pdf) or of the characteristic function (chf).""",
-    alt="Twelve markers above a diagonal on log axes. Those of the chf lie far up to the right.",
+    alt="Thirteen markers above a diagonal on log axes. Those of the chf lie up to the right.",
     seed="101 to 108",
     study="pinn_accuracy",
 )
 oscillators = solved.query("family == 'oscillator' and equation == 'pdf'")
 wells = solved.query("family == 'well' and equation == 'chf'")
-assert (oscillators["bound"] <= oscillators["tol"]).all()
+assert solved.query("family == 'oscillator'").eval("bound <= tol").all()
 
 
 def ends(values, digits=".2g"):
@@ -216,16 +216,17 @@ book.quote(
 # %% [markdown]
 # The bound is above the true error for every equation in {numref}`pinn-bound-errors`, and usually
 # well above, since it adds up residuals that in truth partly cancel. {numref}`pinn-bounds` lists
-# the runs. Asked for 0.005, the oscillators take <data value="seconds">41 to 114</data> seconds,
-# and their true errors are <data value="true_errors">0.00049 to 0.00099</data>.
+# the runs. Asked for 0.005, the oscillators take <data value="seconds">62 to 235</data> seconds,
+# and their true errors are <data value="true_errors">0.00052 to 0.00093</data>.
 #
 # The chf's equation does badly on the wells. A drift of degree $k$ gives it a $k$th derivative in
 # $u$, on a box with no boundary conditions. The bound sees this, and on
-# <data value="refused">4 of the 4</data> wells `solve` raises a `ConvergenceError`.
+# <data value="refused">4 of the 4</data> wells `solve` raises a `ConvergenceError`. On the one
+# oscillator that it was given, it meets a `tol` of 0.1.
 #
 # So the ladder gives a PINN that is accurate in the bulk and knows its own error. But that error is
 # absolute. A bound of 0.005 says nothing of a probability of $10^{-5}$, so `solve` refuses to give
-# one from a PINN. And each equation costs about a minute of training.
+# one from a PINN. And each equation costs minutes of training.
 # {doc}`The next chapter <duffing>` does better on both counts.
 #
 # ## Exercises

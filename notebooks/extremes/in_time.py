@@ -263,7 +263,7 @@ book.quote(
 
 # %% [markdown]
 # At Port Pirie we get <data value="port_pirie">4.69 m (4.55 to 5.37)</data>, where Coles has
-# 4.69 m. For rain we get <data value="rain">90.8 mm (63.2 to 109.4)</data>, against his 106.3 mm
+# 4.69 m. For rain we get <data value="rain">90.8 mm (63.1 to 109.3)</data>, against his 106.3 mm
 # (81.6 to 185.7). Each interval holds the other's estimate, but ours is the lower. He fits only the
 # days above 30 mm, whereas the generator also gives weight to lower thresholds.
 #
