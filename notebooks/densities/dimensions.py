@@ -237,10 +237,10 @@ book.claim(
 
 # %% [markdown]
 # We aim at an error of 0.02 in four dimensions and 0.01 in ten. The worst in
-# {numref}`dimensions-accuracy` are <data value="four_error">0.016</data> and
-# <data value="ten_error">0.0047</data>, from <data value="seeds">only one seed</data> for
-# each case. The solver's own estimate is from <data value="least_ratio">1.02</data> to
-# <data value="most_ratio">2.55</data> times the true error. Most of these cases were also used
+# {numref}`dimensions-accuracy` are <data value="four_error">0.014</data> and
+# <data value="ten_error">0.005</data>, from <data value="seeds">only one seed</data> for
+# each case. The solver's own estimate is from <data value="least_ratio">1.19</data> to
+# <data value="most_ratio">2.96</data> times the true error. Most of these cases were also used
 # to tune the solver, so an unseen one may do worse.
 
 # %% tags=["hide-input"]
@@ -285,10 +285,10 @@ book.figure(
 )
 
 # %% [markdown]
-# On the pairs, the mixture is at least <data value="gain">5.8</data> times as accurate as a
+# On the pairs, the mixture is at least <data value="gain">6.8</data> times as accurate as a
 # million paths ({numref}`dimensions-errors`). Jumps make it slower:
-# <data value="jumps_seconds">179</data> CPU seconds, against
-# <data value="pair_seconds">15</data>. With no Brownian motion, the paths that have not yet
+# <data value="jumps_seconds">358</data> CPU seconds, against
+# <data value="pair_seconds">34</data>. With no Brownian motion, the paths that have not yet
 # jumped are wound into thin sheets that nothing smooths.
 #
 # A rotated coordinate is a sum of many independent parts, so it is nearly normal, and a Gaussian
