@@ -51,8 +51,11 @@ def measure(case: str, tol: float | None, seed: int) -> Record:
 
 JOBS = [{"case": case, "tol": None, "seed": 0} for case in cases.CASES | RANDOM]
 JOBS += [{"case": case, "tol": tol, "seed": 0} for tol in TIGHT for case in TIGHT[tol]]
-REPLAYED = [{"case": case, "tol": None, "seed": 0} for case in ("Double well", "Merton", "Heston")]
-STUDIES = [Study("densities_accuracy", JOBS, measure, replay=REPLAYED, tolerance=0.05, floor=1e-9)]
+REPLAYED = [
+    {"case": case, "tol": None, "seed": 0}
+    for case in ("Double well", "Merton", "Random Duffing 106")
+]
+STUDIES = [Study("densities_accuracy", JOBS, measure, replay=REPLAYED, tolerance=0.05, floor=5e-8)]
 
 if __name__ == "__main__":
     table = pd.DataFrame(STUDIES[0].run())

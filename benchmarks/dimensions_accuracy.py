@@ -28,7 +28,7 @@ CASES: dict[str, Callable[[], Pair | Rotated | Chain]] = {
     "rotated-10": lambda: Rotated(UNLIKE, seed=32),
     "rotated-4": lambda: Rotated(UNLIKE[:2], seed=31),
     # For the replay: their truths are quick to find.
-    "brief-10": lambda: Rotated([POSTER] * 5, seed=32, times=(0.2,)),
+    "brief-6": lambda: Rotated([POSTER] * 3, seed=32, times=(0.2,)),
     "brief-4": lambda: Rotated([POSTER] * 2, seed=31, times=(0.2,)),
 }
 _BUDGET = 4  # the pair with jumps needs more than the default
@@ -89,10 +89,11 @@ def measure(case: str, seed: int) -> Record:
 TEN = [{"case": "rotated-10", "seed": 101}, {"case": "chain", "seed": 103}]
 FOUR = [{"case": case, "seed": 102} for case in ("rotated-4", "pair", "pair-jumps")]
 STUDIES = [
-    Study(name, jobs, measure, replay=[{"case": brief, "seed": 0}], tolerance=0.1, floor=1e-3)
-    for name, jobs, brief in [
-        ("dimensions_ten", TEN, "brief-10"),
-        ("dimensions_four", FOUR, "brief-4"),
+    Study(name, jobs, measure, replay=[{"case": brief, "seed": 0}], tolerance=tolerance, floor=1e-3)
+    for name, jobs, brief, tolerance in [
+        # Rounding changes the particles' order, and so which of them gets which noise.
+        ("dimensions_ten", TEN, "brief-6", 0.3),
+        ("dimensions_four", FOUR, "brief-4", 0.1),
     ]
 ]
 

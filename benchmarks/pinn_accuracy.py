@@ -41,8 +41,9 @@ def measure(family: str, seed: int, equation: str, tol: float, share: float = 1)
     return found | errors | {"tail_floor": floor, "tail_error": None if np.isnan(tail) else tail}
 
 
-REPLAYED = [{"family": "well", "seed": 101, "equation": "pdf", "tol": 0.5, "share": 0.4}]
-STUDIES = [Study("pinn_accuracy", JOBS, measure, replay=REPLAYED, tolerance=0.1)]
+# With a tol so far out of reach, it gives up after one short round.
+REPLAYED = [{"family": "well", "seed": 101, "equation": "pdf", "tol": 1e-6, "share": 0.06}]
+STUDIES = [Study("pinn_accuracy", JOBS, measure, replay=REPLAYED, tolerance=0.05)]
 
 if __name__ == "__main__":
     STUDIES[0].run()
