@@ -89,11 +89,11 @@ def measure(case: str, seed: int) -> Record:
 TEN = [{"case": "rotated-10", "seed": 101}, {"case": "chain", "seed": 103}]
 FOUR = [{"case": case, "seed": 102} for case in ("rotated-4", "pair", "pair-jumps")]
 STUDIES = [
-    Study(name, jobs, measure, replay=[{"case": brief, "seed": 0}], tolerance=tolerance, floor=1e-3)
-    for name, jobs, brief, tolerance in [
+    Study(name, jobs, measure, replay=[{"case": brief, "seed": 0}], tolerance=0.1, floor=floor)
+    for name, jobs, brief, floor in [
         # Rounding changes the particles' order, and so which of them gets which noise.
-        ("dimensions_ten", TEN, "brief-6", 0.3),
-        ("dimensions_four", FOUR, "brief-4", 0.1),
+        ("dimensions_ten", TEN, "brief-6", 6e-3),
+        ("dimensions_four", FOUR, "brief-4", 1e-3),
     ]
 ]
 
