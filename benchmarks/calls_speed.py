@@ -31,7 +31,7 @@ def saved(kind: str):
 
 def losses(rows: int, columns: int = 3, seed: int = 0) -> np.ndarray:
     law = st.multivariate_t(shape=0.4 + 0.6 * np.eye(columns), df=5)
-    return law.rvs(rows, random_state=seed)
+    return law.rvs(rows, random_state=seed).reshape(rows, columns)
 
 
 def at_points(kind: str, method: str, n: int) -> Call:
