@@ -117,8 +117,8 @@ book.quote(
 
 # %% [markdown]
 # All <data value="named">20</data> meet the default `tol` of $2 \times 10^{-3}$. The median
-# error is <data value="median_error">$1.7\times10^{-6}$</data>, and the median solve takes
-# <data value="median_seconds">1.1</data> CPU seconds. A smaller `tol` is met too
+# error is <data value="median_error">$5.9\times10^{-7}$</data>, and the median solve takes
+# <data value="median_seconds">3.2</data> CPU seconds. A smaller `tol` is met too
 # ({numref}`lattice-tight`).
 
 # %% tags=["hide-input"]
@@ -169,8 +169,8 @@ book.figure(
 )
 
 # %% [markdown]
-# In {numref}`error-estimates` the estimate is <data value="median_ratio">8.5</data> times the
-# true error in the median, and <data value="least_ratio">0.91</data> times at the least. It
+# In {numref}`error-estimates` the estimate is <data value="median_ratio">11.0</data> times the
+# true error in the median, and <data value="least_ratio">0.87</data> times at the least. It
 # errs on the safe side because it is mostly the error of the coarser of two runs. A random
 # polynomial's tail can fall so steeply that `sf` refuses a little before $10^{-6}$.
 #
@@ -289,7 +289,7 @@ book.quote(biases=f"{len(biases)}", rms_bias=f"{np.sqrt(np.mean(biases**2)):.2f}
 
 # %% [markdown]
 # Over all <data value="biases">166</data> figures the root mean square is
-# <data value="rms_bias">0.52</data>, where the study's own noise alone would give 0.5. No path
+# <data value="rms_bias">0.55</data>, where the study's own noise alone would give 0.5. No path
 # leaves the range that its equation keeps to.
 #
 # ## The races

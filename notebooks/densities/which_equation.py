@@ -219,7 +219,7 @@ book.claim(
 #   For light shot noise the density's equation is off by
 #   <data value="light_tail">0.15 against 0.72</data>.
 # - **The integral is affordable.** Where jumps add to the state, a step on the density's equation
-#   takes <data value="slower">1.6 to 1.7</data> times as long as one on the chf's.
+#   takes <data value="slower">1.4 to 2.4</data> times as long as one on the chf's.
 #
 # These are short runs, on one box for each equation. They rank the equations at a budget of under a
 # minute, and do not say what either could reach in an hour. {ref}`pinn-four-dimensions` sets the

@@ -396,8 +396,8 @@ book.quote(frank=f"{joint.loc['Frank', 'ours']:.0%}", groups=f"{joint.loc['Group
 # %% [markdown]
 # The mixture puts less probability in the wrong place on all seven, but it is not always the closer
 # in the far corner. It loses on Clayton's and Frank's copulas, which the vine has exactly. Its
-# joint error is furthest behind the vine's on Frank's copula, at <data value="frank">35%</data>,
-# and on *Groups*, at <data value="groups">19%</data>. That law is three independent sets of four
+# joint error is furthest behind the vine's on Frank's copula, at <data value="frank">19%</data>,
+# and on *Groups*, at <data value="groups">20%</data>. That law is three independent sets of four
 # columns, each with a shock of its own.
 #
 # ### A portfolio
@@ -438,27 +438,31 @@ book.quote(
 )
 
 # %% [markdown]
-# With fitted margins, ours is the closer in <data value="closer">23 of the 24</data> comparisons
+# With fitted margins, ours is the closer in <data value="closer">22 of the 24</data> comparisons
 # of {numref}`dependence-portfolios`. In geometric mean its error is
-# <data value="portfolio_ratio">0.59</data> of the baseline's. The gain comes from the margins.
+# <data value="portfolio_ratio">0.72</data> of the baseline's. The gain comes from the margins.
 # Given the true ones, the two copulas are close, except that the mixture is the worse on six Gumbel
 # columns.
 #
 # ### Time and intervals
 #
 # The vine has a copula for each pair, so its cost grows faster with the width
-# ({numref}`dependence-times`). {doc}`/notebooks/closing/speed` times the whole generator.
+# ({numref}`dependence-times`). {doc}`/notebooks/closing/speed` races the two whole
+# generators.
 
 # %% tags=["hide-input"]
+# The two were timed on different machines, so each is set against itself.
+seconds = means[["fit_seconds", "million_rows_seconds"]]
+means[["fit", "draw"]] = seconds.div(seconds.xs("Student 2", level="case"), level="model")
 compare(
     FAMILIES,
-    ("Fit", "fit_seconds", "{:.1f}"),
-    ("Draw", "million_rows_seconds", "{:.2f}"),
+    ("Fit", "fit", "{:.1f}"),
+    ("Draw", "draw", "{:.1f}"),
     name="dependence-times",
-    caption=f"""CPU seconds, on one thread of a {" and a ".join(study["device"].unique())}, to fit
-    the default generator's copula (ours) or a vine, and to draw a million rows from it. Neither
-    fit includes an interval's refits. Draws are timed on 100,000 to 1,000,000 rows, and scaled. A
-    copula is named with its number of columns.""",
+    caption="""How the CPU time grows with the columns, to fit the default generator's copula (ours)
+    or a vine, and to draw from it. Each is a multiple of the same method's time on a Student copula
+    of two columns. Neither fit includes an interval's refits. A copula is named with its number of
+    columns.""",
 )
 growth = means["fit_seconds"].unstack("model").loc[["Student 2", "Student 64"]].pct_change()
 assert growth["vine"].iloc[-1] > growth["ours"].iloc[-1]
@@ -486,8 +490,12 @@ book.table(
     10,000 rows.""",
     **STORED,
 )
-assert kinds["Other shapes"].mean() < 0.85
-book.quote(cover=f"{held.mean():.0%}", cover_other=f"{kinds['Other shapes'].mean():.0%}")
+assert shares["Held"].idxmin() == "Gaussian"
+book.quote(
+    cover=f"{held.mean():.0%}",
+    cover_gaussian=f"{kinds['Gaussian'].mean():.0%}",
+    cover_other=f"{kinds['Other shapes'].mean():.0%}",
+)
 
 # %% [markdown]
 # ## Limits
@@ -500,9 +508,9 @@ book.quote(cover=f"{held.mean():.0%}", cover_other=f"{kinds['Other shapes'].mean
 #   {numref}`dependence-tails`; and if a Gaussian copula is chosen, extremes become independent far
 #   out.
 # - **Intervals take the number of components as known,** and allow only roughly for an error of
-#   form. The stored study, which made no such allowance, found that those of 90% hold the truth
-#   in <data value="cover">91%</data> of samples from the three families, but in only
-#   <data value="cover_other">76%</data> from the other shapes.
+#   form. Those of 90% hold the truth in <data value="cover">90%</data> of samples from the three
+#   families, though in only <data value="cover_gaussian">75%</data> of the Gaussian ones, and in
+#   <data value="cover_other">87%</data> from the other shapes.
 # - **Only about 30,000 rows are used,** drawn at random from a longer table. The margins use them
 #   all.
 # - **Inside a large tie the dependence is taken to be Gaussian.** With columns that are mostly
