@@ -27,4 +27,5 @@ def _check(result: Path) -> str:
     if not (replay := result.parent / "replays" / result.name).is_file():
         return "**Older than the library**"
     kept = json.loads(replay.read_text(encoding="utf-8"))
-    return f"Replayed to {100 * kept['tolerance']:g}% or {kept['floor']:g}"
+    floor = f" or {kept['floor']:g}" if kept["floor"] else ""
+    return f"Replayed to {100 * kept['tolerance']:g}%{floor}"

@@ -697,9 +697,9 @@ assert closer.equals(errors.index.to_series().str.contains("D = 2,"))
 # ### The score
 #
 # {numref}`speed-score` has the races that come down to one ratio. The aim is what we set ourselves
-# beforehand. Three others are curves: we are behind the specialised tools of first passage in time
-# ({numref}`passage-races`), and ahead of fpcross ({numref}`fpcross-speed`) and of the paper's tuned
-# game ({numref}`evgan-race`).
+# beforehand. Three others are curves. In first passage we reach smaller errors than the grids, but
+# a coarse grid or a formula is far quicker ({numref}`passage-races`). We are ahead of fpcross
+# ({numref}`fpcross-speed`) and of the paper's tuned game ({numref}`evgan-race`).
 
 # %% tags=["hide-input"]
 table = pd.DataFrame(scores.values(), list(scores), ["Ratio", "Aim", "Cases fixed first"])

@@ -127,7 +127,7 @@ def test_only_a_change_of_code_makes_a_run_start_again():
     assert stored("commit") == [new, new, new, old]
     assert f"| **Older than the library** | {new}, {old} |" in results_table()
     assert measured() == [3]
-    assert f"| Replayed to 1% or 1e-09 | {new} |" in results_table()
+    assert f"| Replayed to 1% | {new} |" in results_table()
 
 
 def test_code_that_no_commit_holds_is_not_passed_off_as_a_commit():

@@ -30,7 +30,7 @@ class Event(NamedTuple):
             by_column("above", {} if above is None else above, layout, size, absent=-np.inf),
             by_column("below", {} if below is None else below, layout, size, absent=np.inf),
         )
-        for m in np.flatnonzero(event.above >= event.below):
+        for m in np.flatnonzero(event.above >= event.below).tolist():
             raise ValueError(
                 f"{layout.column(m)} cannot be both above {event.above[m]:g} and below "
                 f"{event.below[m]:g}. For either of two events, add their probabilities"
