@@ -6,6 +6,7 @@ import shutil
 import signal
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -157,9 +158,9 @@ KEPT = {"error": 0.5, "tiny": 0.0, "gap": float("nan"), "runs": [{"n": 3}], "cpu
     ("change", "fails"),
     [
         ({}, False),
-        ({"cpu_seconds": 9.0, "error": 0.504, "tiny": 1e-10}, False),
+        ({"cpu_seconds": 9.0, "error": 0.504}, False),
         ({"error": 0.506}, True),
-        ({"tiny": 1e-8}, True),
+        ({"tiny": 1e-12}, True),
         ({"error": float("nan")}, True),
         ({"error": None}, True),
         ({"gap": 1.0}, True),
@@ -171,6 +172,14 @@ KEPT = {"error": 0.5, "tiny": 0.0, "gap": float("nan"), "runs": [{"n": 3}], "cpu
 def test_a_replay_fails_exactly_when_an_answer_moves_past_the_tolerance(change, fails):
     toy(lambda x: KEPT).run()
     later = toy(lambda x: KEPT | change)
+    assert bool(later.changes(later.replayed())) == fails
+
+
+@pytest.mark.parametrize(("tiny", "fails"), [(1e-10, False), (1e-8, True)])
+def test_a_floor_excuses_only_what_is_below_it(tiny, fails):
+    replace(toy(lambda x: KEPT), floor=1e-9).run()
+    assert "| Replayed to 1% or 1e-09 |" in results_table()
+    later = toy(lambda x: KEPT | {"tiny": tiny})
     assert bool(later.changes(later.replayed())) == fails
 
 
